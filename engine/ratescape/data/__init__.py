@@ -1,0 +1,1 @@
+"""Read, validate and compress alignments and trees."""

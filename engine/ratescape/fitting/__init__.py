@@ -1,0 +1,1 @@
+"""Optimisers for rates, weights, branch lengths, Q and the topology."""

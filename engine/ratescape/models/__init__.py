@@ -1,0 +1,1 @@
+"""Substitution models, rate distributions and the strings that name them."""

@@ -1,0 +1,1 @@
+"""How work runs: compilation, threads, progress, limits and refusals."""

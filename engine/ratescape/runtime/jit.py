@@ -1,0 +1,73 @@
+"""The one place that sets numba's options, and decides where compiled code is kept."""
+
+import hashlib
+import os
+import sys
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core.dispatcher import Dispatcher
+from numba.core.extending import _Intrinsic
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Only fused multiply-add: the rest of fastmath assumes away the infinities that mark impossible sites.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}}
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use, without the GIL, and keep the machine code for later runs."""
+    return _compile(function)
+
+
+def inline_kernel(function: Function) -> Function:
+    """A kernel that is always merged into its callers, for small routines in hot loops."""
+    return _compile(function, forceinline=True)
+
+
+def _compile(function: Function, **options: Any) -> Function:
+    folder = _cache_folder()
+    users_setting = numba.config.CACHE_DIR
+    if folder:
+        numba.config.CACHE_DIR = str(folder / _fingerprint(function.__module__))
+    try:
+        return cast(Function, numba.njit(cache=folder is not None, **_OPTIONS, **options)(function))
+    finally:
+        numba.config.CACHE_DIR = users_setting
+
+
+@cache
+def _cache_folder() -> Path | None:
+    """The first folder that can be written, or None: numba raises if asked to cache and it cannot."""
+    beside_the_code = Path(__file__).parents[1] / "__pycache__"
+    folder = Path(os.environ.get("NUMBA_CACHE_DIR") or beside_the_code)
+    if _writable(folder):
+        return folder
+    from platformdirs import user_cache_path
+
+    folder = user_cache_path("ratescape")
+    return folder if _writable(folder) else None
+
+
+def _writable(folder: Path) -> bool:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError:
+        return False
+    return os.access(folder, os.W_OK)
+
+
+@cache
+def _fingerprint(module_name: str) -> str:
+    """A hash of a module and of those whose kernels it imports. numba alone misses a changed callee."""
+    module = sys.modules[module_name]
+    callees = {
+        value.__module__ for value in vars(module).values() if isinstance(value, Dispatcher | _Intrinsic)
+    }
+    digest = hashlib.sha256(Path(module.__file__ or "").read_bytes())
+    for name in sorted(callees - {module_name}):
+        digest.update(_fingerprint(name).encode())
+    return digest.hexdigest()[:12]

@@ -1,0 +1,1 @@
+"""What people touch: plots, pages, background jobs and the command line."""
