@@ -1,0 +1,148 @@
+"""Seeded simulation of pairs, alignments and trees."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ratescape.data.alignment import Alignment
+from ratescape.data.tree import Tree
+from ratescape.likelihood.pairs import PairCurves
+from ratescape.models.rates import RateDistribution
+from ratescape.models.strings import substitution_model
+from ratescape.models.substitution import SubstitutionModel, fill_transition
+from ratescape.runtime import limits
+from ratescape.runtime.arrays import Bytes, Floats, Ints
+from ratescape.runtime.errors import InputError
+from ratescape.runtime.jit import kernel
+
+Seed = int | Sequence[int]
+"""A whole number, 0 or more, or several: `(seed, replicate)` gives each replicate a stream of its own."""
+
+# Beyond this, a double no longer holds every count exactly.
+_MAX_PAIR_SITES = 2**53
+
+
+def simulate_pairs(
+    model: str | SubstitutionModel, distances: ArrayLike, truth: RateDistribution, sites: int, *, seed: Seed
+) -> PairCurves:
+    """One pair of `sites` sites at each distance. Only the 16 counts are drawn, so any length is quick."""
+    sites = whole_number(sites, "The number of sites")
+    if sites > _MAX_PAIR_SITES:
+        raise InputError(f"A pair can have at most {_MAX_PAIR_SITES:,} sites, not {sites:,}.")
+    exact = PairCurves.expected(substitution_model(model), distances, truth, 1.0)
+    chances = exact.tables.reshape(-1, 16)
+    counts = _generator(seed).multinomial(sites, chances / chances.sum(axis=1, keepdims=True))
+    return PairCurves(exact.model, exact.lengths, counts.reshape(-1, 4, 4))
+
+
+def simulate_alignment(
+    model: str | SubstitutionModel, tree: Tree, truth: RateDistribution, sites: int, *, seed: Seed
+) -> Alignment:
+    """Each site draws its class once, and keeps that rate over the whole tree."""
+    sites = whole_number(sites, "The number of sites")
+    _check_size(tree, sites)
+    generator = _generator(seed)
+    return _evolve(model, tree, generator.choice(truth.rates, sites, p=truth.weights), generator)
+
+
+def simulate_sites(model: str | SubstitutionModel, tree: Tree, rates: ArrayLike, *, seed: Seed) -> Alignment:
+    """One site for each of `rates`, in the order given."""
+    rates = np.array(rates, dtype=float)
+    if rates.ndim != 1 or not rates.size or not np.all(np.isfinite(rates) & (rates >= 0)):
+        raise InputError("Give one rate for each site: a list of finite numbers, 0 or more.")
+    _check_size(tree, len(rates))
+    return _evolve(model, tree, rates, _generator(seed))
+
+
+def random_tree(
+    taxa: int, *, seed: Seed, shape: Literal["random", "caterpillar"] = "random", mean_length: float = 0.1
+) -> Tree:
+    """An unrooted binary tree on t1, t2, ..., whose branch lengths are exponential with the given mean.
+
+    "random" joins subtrees at random (the Yule shape); "caterpillar" is the deepest tree there is.
+    """
+    taxa = whole_number(taxa, "The number of taxa", least=2)
+    if shape not in ("random", "caterpillar"):
+        raise InputError(f"The shape must be 'random' or 'caterpillar', not {shape!r}.")
+    if not 0 <= mean_length < np.inf:
+        raise InputError(f"The mean branch length must be a finite number, 0 or more, not {mean_length:g}.")
+    limits.MEMORY_BYTES.check(250 * taxa, "Random tree")
+    generator = _generator(seed)
+    root = max(2 * taxa - 3, 2)
+    parents = np.full(root + 1, -1)
+    unjoined = list(range(taxa))[::-1]
+    for node in range(taxa, root):
+        for _ in range(2):
+            pick = int(generator.integers(len(unjoined))) if shape == "random" else -1
+            unjoined[pick], unjoined[-1] = unjoined[-1], unjoined[pick]
+            parents[unjoined.pop()] = node
+        unjoined.append(node)
+    parents[unjoined] = root
+    lengths = np.append(generator.exponential(mean_length, root), 0.0)
+    return Tree(tuple(f"t{tip + 1}" for tip in range(taxa)), parents, lengths, source="random tree")
+
+
+def whole_number(value: float, what: str, *, least: int = 1) -> int:
+    """`value` as an int, so that 1e6 is accepted and 2.5 is not."""
+    if not (least <= value < np.inf and value == int(value)):
+        raise InputError(f"{what} must be a whole number, {least} or more, not {value}.")
+    return int(value)
+
+
+def _generator(seed: Seed) -> np.random.Generator:
+    try:
+        return np.random.default_rng(seed)
+    except (TypeError, ValueError):
+        raise InputError(f"The seed must be a whole number, 0 or more, not {seed!r}.") from None
+
+
+def _check_size(tree: Tree, sites: int) -> None:
+    limits.CELLS.check(tree.n_tips * sites, "Simulation")
+    limits.MEMORY_BYTES.check((tree.n_nodes + tree.n_tips + 32) * sites, "Simulation")
+
+
+def _evolve(
+    model: str | SubstitutionModel, tree: Tree, rates: Floats, generator: np.random.Generator
+) -> Alignment:
+    model = substitution_model(model)
+    lengths = np.array(tree.lengths[:-1], dtype=float)
+    if not np.all(np.isfinite(lengths) & (lengths >= 0)):
+        raise InputError(f"{tree.source}: to simulate, every branch needs a finite length, 0 or more.")
+    # In order of rate, each class needs only one transition matrix on each branch.
+    order = np.argsort(rates, kind="stable")
+    bases = np.empty((tree.n_nodes, len(rates)), dtype=np.uint8)
+    bases[-1] = generator.choice(4, len(rates), p=model.pi)
+    _descend(*model.spectrum, tree.parents.astype(np.int64), lengths, rates[order], generator, bases)
+    states = np.take(bases[: tree.n_tips], np.argsort(order), axis=1)
+    return Alignment(tree.names, np.left_shift(1, states, out=states), source="simulated alignment")
+
+
+@kernel
+def _descend(
+    eigenvalues: Floats,
+    projectors: Floats,
+    parents: Ints,
+    lengths: Floats,
+    rates: Floats,
+    generator: np.random.Generator,
+    bases: Bytes,
+) -> None:
+    """Fill `bases` (nodes, sites) from its last row, the root, down to the tips."""
+    cumulative = np.empty((4, 4))
+    for node in range(len(lengths) - 1, -1, -1):
+        parent, rate = parents[node], -1.0
+        for site in range(len(rates)):
+            if rates[site] != rate:
+                rate = rates[site]
+                fill_transition(eigenvalues, projectors, min(rate * lengths[node], 1e300), cumulative)
+                for i in range(4):
+                    cumulative[i, 1] += cumulative[i, 0]
+                    cumulative[i, 2] += cumulative[i, 1]
+            above, draw = bases[parent, site], generator.random()
+            bases[node, site] = (
+                int(draw >= cumulative[above, 0])
+                + int(draw >= cumulative[above, 1])
+                + int(draw >= cumulative[above, 2])
+            )
