@@ -1,0 +1,110 @@
+"""Open a path or an upload, compressed or not, and tell which format it holds."""
+
+import io
+import lzma
+import os
+import re
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO
+
+from ratescape.runtime.errors import InputError
+from ratescape.runtime.limits import FILE_BYTES, MEMORY_BYTES
+
+CHUNK_BYTES = 1 << 20
+BYTES_PER_LINE = 200  # what a parser spends on one line, beyond its letters
+
+# How the first line of each format begins.
+SIGNATURES = {
+    "NEXUS": r"#NEXUS|begin\s+\w+\s*;",
+    "FASTA": r">",
+    "Stockholm": r"# STOCKHOLM",
+    "Clustal": r"CLUSTAL|MUSCLE|PROBCONS|MSAPROBS|Kalign",
+    "PHYLIP": r"\d+\s+\d+(\s|$)",
+    "Newick": r"[(\[]",
+}
+
+
+@dataclass(frozen=True)
+class Upload:
+    """A file's content. `name` only labels messages: it is never used as a path."""
+
+    name: str
+    content: bytes = field(repr=False)
+
+
+@dataclass(frozen=True)
+class TextFile:
+    """A file once decompressed."""
+
+    name: str
+    content: bytes = field(repr=False)
+
+    def lines(self) -> Iterator[str]:
+        try:
+            yield from io.TextIOWrapper(io.BytesIO(self.content), encoding="utf-8-sig")
+        except UnicodeDecodeError as error:
+            before = error.object[max(0, error.start - 30) : error.start].rpartition(b"\n")[2]
+            place = f"after {before.decode(errors='replace')!r}" if before else "at the start of a line"
+            raise not_text(self.name, f"byte 0x{error.object[error.start]:02X} {place}") from None
+
+    def text(self) -> str:
+        return "".join(self.lines())
+
+    def first_line(self) -> str:
+        return next((line.strip() for line in self.lines() if line.strip()), "")
+
+    def format(self) -> str | None:
+        """The format of the first line that has one, so that a title or comments may come before it."""
+        for _, line in zip(range(100), self.lines(), strict=False):
+            for name, signature in SIGNATURES.items():
+                if re.match(rf"\s*(?:{signature})", line, re.IGNORECASE):
+                    return name
+        return None
+
+
+def load(source: str | os.PathLike[str] | Upload) -> TextFile:
+    from xopen import xopen
+
+    if isinstance(source, Upload):
+        name, stored = source.name, source.content
+    else:
+        name = os.fspath(source)
+        try:
+            with Path(name).expanduser().open("rb") as stream:
+                stored = read_within_limit(stream, name)
+        except OSError as error:
+            raise InputError(f"{shorten(name, 200)}: cannot open the file: {error.strerror}.") from None
+    try:
+        with xopen(io.BytesIO(stored), "rb", threads=0) as stream:
+            content = read_within_limit(stream, name)
+    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+        raise InputError(
+            f"{name}: the compressed file is damaged or cut short ({error}). Copy or download it again."
+        ) from None
+    if b"\0" in content:
+        raise not_text(name, "zero bytes")
+    MEMORY_BYTES.check(BYTES_PER_LINE * content.count(b"\n"), name)
+    return TextFile(name, content)
+
+
+def read_within_limit(stream: IO[bytes], name: str) -> bytes:
+    content = io.BytesIO()
+    while chunk := stream.read(CHUNK_BYTES):
+        content.write(chunk)
+        FILE_BYTES.check(content.tell(), name)
+    return content.getvalue()
+
+
+def not_text(name: str, evidence: str) -> InputError:
+    return InputError(
+        f"{name}: this is not UTF-8 text (it holds {evidence}). If it is in another encoding, such as "
+        "UTF-16 or Windows-1252, save it as UTF-8. If it is a Word or Excel document, save it as plain "
+        "text; if it is a zip or tar archive, unpack it."
+    )
+
+
+def shorten(text: str, width: int = 60) -> str:
+    return text if len(text) <= width else text[:width] + "…"
