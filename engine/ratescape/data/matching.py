@@ -1,5 +1,6 @@
 """Pair the sequences of an alignment with the tips of a tree."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
@@ -7,11 +8,13 @@ from dataclasses import replace
 import numpy as np
 
 from ratescape.data.alignment import Alignment
+from ratescape.data.alignment_files import FastaAlignment
 from ratescape.data.sources import shorten
 from ratescape.data.tree import Tree
 from ratescape.runtime.errors import InputError
 
 NAMES_LISTED = 8
+Key = Callable[[str], str]
 
 
 def match(alignment: Alignment, tree: Tree, *, shared_taxa: bool = False) -> tuple[Alignment, Tree]:
@@ -19,7 +22,7 @@ def match(alignment: Alignment, tree: Tree, *, shared_taxa: bool = False) -> tup
 
     Taxa on one side only are refused, or with `shared_taxa` left out, with a note on the alignment.
     """
-    rows = pair_names(alignment.names, tree.names)
+    rows = pair_names(alignment, tree.names)
     paired = set(rows.values())
     lone_tips = [name for name in tree.names if name not in rows]
     lone_rows = [name for row, name in enumerate(alignment.names) if row not in paired]
@@ -47,13 +50,29 @@ def match(alignment: Alignment, tree: Tree, *, shared_taxa: bool = False) -> tup
     return Alignment(tree.names, states, alignment.source, notes), tree
 
 
-def pair_names(sequences: Sequence[str], tips: Sequence[str]) -> dict[str, int]:
-    """The row of each tip that has one. Each rule sees only what the stricter ones left, and must be one-to-one."""
-    rules = (str, str), (underscored, underscored), (first_word, str), (first_word, underscored)
+def iqtree_names(alignment: Alignment, names: Sequence[str]) -> tuple[str, ...] | None:
+    """What IQ-TREE calls the taxa `names` when it reads the file of `alignment` (as read, not as matched).
+
+    It keeps the first word of a FASTA header, and writes `_` for each byte other than letters, digits and
+    `_-./|`. None if two sequences then share a name, which makes IQ-TREE refuse the file.
+    """
+    kept = map(first_word if isinstance(alignment, FastaAlignment) else str, alignment.names)
+    renamed = [re.sub(rb"[^\w./|-]", b"_", name.encode()).decode() for name in kept]
+    if len(set(renamed)) < len(renamed):
+        return None
+    rows = pair_names(alignment, names)
+    return tuple(renamed[rows[name]] for name in names)
+
+
+def pair_names(alignment: Alignment, tips: Sequence[str]) -> dict[str, int]:
+    """The row of each tip that has one. A rule sees only what stricter ones left, and pairs one-to-one."""
+    rules: list[tuple[Key, Key]] = [(str, str), (underscored, underscored)]
+    if isinstance(alignment, FastaAlignment):
+        rules += (first_word, str), (first_word, underscored)
     rows: dict[str, int] = {}
     for sequence_key, tip_key in rules:
         taken = set(rows.values())
-        free = {name: row for row, name in enumerate(sequences) if row not in taken}
+        free = {name: row for row, name in enumerate(alignment.names) if row not in taken}
         by_key = unique_keys(free, sequence_key)
         for key, tip in unique_keys((tip for tip in tips if tip not in rows), tip_key).items():
             if key in by_key:
@@ -66,10 +85,10 @@ def underscored(name: str) -> str:
 
 
 def first_word(name: str) -> str:
-    return "".join(name.split(maxsplit=1)[:1])
+    return re.split(r"[ \t]", name, maxsplit=1)[0]
 
 
-def unique_keys(names: Iterable[str], key: Callable[[str], str]) -> dict[str, str]:
+def unique_keys(names: Iterable[str], key: Key) -> dict[str, str]:
     groups = defaultdict(list)
     for name in names:
         groups[key(name)].append(name)

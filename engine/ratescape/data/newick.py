@@ -9,7 +9,7 @@ PLAIN_LABEL = re.compile(r"""[^\s(){}\[\],:;='"\\\x00-\x1f]*""")
 
 
 def to_newick(tree: Tree) -> str:
-    """The tree with its root, names, inner labels and lengths, all of which `parse_newick` gives back exactly."""
+    """The tree with its root, names, inner labels and lengths, which `parse_newick` gives back exactly."""
     children = tree.children()
     labels = tree.names + (tree.labels or ("",) * (tree.n_nodes - tree.n_tips))
     lengths = tree.lengths.tolist()

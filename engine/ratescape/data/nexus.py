@@ -1,123 +1,154 @@
-"""The statements of NEXUS and Newick files, and the matrix of a NEXUS file.
+"""The matrix of a NEXUS file, a line at a time.
 
-DendroPy cuts commands into words. The rows of a matrix are taken a line at a time, because its reader
-and Biopython's spend a Python call on every letter.
+Biopython's reader refuses U and renames duplicates; DendroPy's keeps a Python object for every letter.
 """
 
-import io
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import replace
 
-from ratescape.data.sources import TextFile
-from ratescape.data.symbols import Row
+import numpy as np
+
+from ratescape.data.alignment import Alignment
+from ratescape.data.sources import TextFile, shorten
+from ratescape.data.statements import WORD, Statement, commands, unquote
+from ratescape.data.symbols import Row, build_alignment, collapse_sets, is_sequence
 from ratescape.runtime.errors import InputError
 from ratescape.runtime.limits import CELLS
 
-QUOTED = re.compile(r"'(?:[^']++|'')*+'")
-MARKS = re.compile(r"[;'\[]")
-BRACKETS = re.compile(r"[\[\]]")
-NAME = re.compile(rf"""\s*({QUOTED.pattern}|"[^"]*"|\S+)""")
-STATE_SET = re.compile(r"[{(]([^{}()]*)[})]")
+Settings = dict[str, str]  # from DIMENSIONS and FORMAT; keys in lower case
+
+SETTING = re.compile(r"""(\w+)(?:\s*=\s*(\w+\s*\([^)]*\)|"[^"]*"|'[^']*'|\S+))?""")
+NUCLEOTIDES = r"(?i)\b(?:DNA|RNA|NUCLEOTIDE)\b"
 
 
-@dataclass(frozen=True)
-class Statement:
-    """The text up to a semicolon. Comments are blanked out, so that lines keep their numbers."""
-
-    text: str
-    line: int
-
-    def words(self) -> list[str]:
-        from dendropy.dataio.nexusprocessing import NexusTokenizer
-
-        return list(NexusTokenizer(io.StringIO(self.text), preserve_unquoted_underscores=True))
-
-
-def statements(text: str, source: str) -> Iterator[Statement]:
-    pieces: list[str] = []
-    position, line = 0, 1
-    while True:
-        mark = MARKS.search(text, position)
-        start = mark.start() if mark else len(text)
-        pieces.append(text[position:start])
-        position = start + 1
-        if not mark or mark[0] == ";":
-            whole = "".join(pieces)
-            if stripped := whole.lstrip():
-                yield Statement(stripped, line + whole.count("\n", 0, len(whole) - len(stripped)))
-            if not mark:
-                return
-            line += whole.count("\n")
-            pieces = []
-        elif mark[0] == "[":
-            position = comment_end(text, start, source)
-            pieces.append("\n" * text.count("\n", start, position))
-        elif start and not (text[start - 1].isspace() or text[start - 1] in "(),=:;]"):
-            pieces.append("'")  # an apostrophe inside a word
-        elif quoted := QUOTED.match(text, start):
-            position = quoted.end()
-            pieces.append(quoted[0])
-        else:
-            raise unclosed("quote", text, start, source)
+def nexus_alignment(file: TextFile) -> Alignment:
+    matrices = list(find_matrices(file))
+    if not matrices:
+        raise InputError(
+            f"{file.name}: there are no sequences in this NEXUS file (no MATRIX in a DATA or CHARACTERS "
+            "block). If it holds a tree, give it as the tree."
+        )
+    dna = [entry for entry in matrices if re.search(NUCLEOTIDES, entry[1]["datatype"])]
+    if not dna:
+        datatype = shorten(matrices[0][1]["datatype"].lower())
+        raise InputError(f"{file.name}: the DATATYPE is {datatype}. ratescape reads DNA and RNA only.")
+    if len(dna) > 1:
+        lines = ", ".join(str(matrix.line) for matrix, _, _ in dna[:10])
+        raise InputError(
+            f"{file.name}: there are {len(dna)} DNA matrices (lines {lines}). Save each in a file of its own."
+        )
+    [(matrix, settings, labels)] = dna
+    notes = ["Read the DNA matrix, and left out those of other data types."] if len(matrices) > 1 else []
+    rows = decode(matrix_rows(matrix, settings, labels, file.name), settings)
+    if ranges := re.findall(
+        NUCLEOTIDES + r"\s*:\s*(\d{1,18})(?:\s*-\s*(\d{1,18}|\.))?", settings["datatype"]
+    ):
+        spans = [
+            (int(first), int(settings["nchar"] if last == "." else last or first)) for first, last in ranges
+        ]
+        rows = ((name, "".join(row[first - 1 : last] for first, last in spans)) for name, row in rows)
+        kept = ", ".join(f"{first}-{last}" for first, last in spans)
+        notes.append(f"Read the DNA in columns {kept} of a mixed matrix. Sites are numbered within that DNA.")
+    alignment = build_alignment(rows, file.name)
+    return replace(alignment, notes=(*notes, *alignment.notes))
 
 
-def comment_end(text: str, start: int, source: str) -> int:
-    depth = 0
-    for bracket in BRACKETS.finditer(text, start):
-        depth += 1 if bracket[0] == "[" else -1
-        if depth == 0:
-            return bracket.end()
-    raise unclosed("comment", text, start, source)
-
-
-def unclosed(what: str, text: str, start: int, source: str) -> InputError:
-    line = text.count("\n", 0, start) + 1
-    return InputError(f"{source}, line {line}: the {what} at {text[start : start + 30]!r} is never closed.")
-
-
-def commands(file: TextFile) -> Iterator[tuple[str, str, Statement]]:
-    """The block, the command's name (both in lower case) and the rest of each command."""
-    block = ""
-    for statement in statements(file.text(), file.name):
-        if begin := re.search(r"(?:^|\s)begin\s+(\w+)\s*$", statement.text[-100:], re.IGNORECASE):
-            block = begin[1].lower()
-            yield block, "begin", statement
-        elif name := re.match(r"\w+", statement.text):
-            yield block, name[0].lower(), Statement(statement.text[name.end() :], statement.line)
-
-
-def nexus_rows(file: TextFile) -> list[Row]:
-    settings: dict[str, str] = {}
+def find_matrices(file: TextFile) -> Iterator[tuple[Statement, Settings, list[str]]]:
+    """Each matrix with its settings, and the labels of the TAXA block."""
+    settings: Settings = {}
     labels: list[str] = []
-    matrices = []
     for block, command, rest in commands(file):
         if block not in ("taxa", "data", "characters"):
             continue
         if command == "begin":
-            settings = {"ntax": settings["ntax"]} if "ntax" in settings else {}
+            settings = {"ntax": settings.get("ntax", "0"), "nchar": "0", "datatype": "DNA"}
         elif command in ("dimensions", "format"):
-            pairs = re.findall(
-                r"""(\w+)(?:\s*=\s*(\w+\s*\(.*?\)|"[^"]*"|'[^']*'|\S+))?""", rest.text, re.DOTALL
-            )
-            settings |= {key.lower(): value.strip("'\"").upper() for key, value in pairs}
+            settings = settings | {key.lower(): unquote(value) for key, value in SETTING.findall(rest.text)}
+            for key in "ntax", "nchar":
+                if not re.fullmatch(r"\d{1,18}", settings[key]):
+                    raise InputError(
+                        f"{file.name}: {key.upper()} is {shorten(settings[key])!r}, not a whole number."
+                    )
+            CELLS.check(int(settings["ntax"]) * int(settings["nchar"]), file.name)
         elif command == "taxlabels":
             labels = rest.words()
         elif command == "matrix":
-            matrices.append((rest, settings))
-    if not matrices:
+            yield rest, settings, labels
+
+
+def is_set(key: str, settings: Settings) -> bool:
+    return settings.get(key, "no").lower() not in ("no", "false")
+
+
+def matrix_rows(matrix: Statement, settings: Settings, labels: list[str], source: str) -> list[Row]:
+    taxa, sites = int(settings["ntax"]), int(settings["nchar"])
+    if not sites:
         raise InputError(
-            f"{file.name}: this NEXUS file has no sequences (no MATRIX in a DATA or CHARACTERS block)."
+            f"{source}, line {matrix.line}: no DIMENSIONS command gives NCHAR before the MATRIX."
         )
-    return matrix_rows(*matrices[0], labels, file.name)
+    if is_set("transpose", settings) or "nolabels" in settings or settings.get("labels", "").lower() == "no":
+        raise InputError(
+            f"{source}: the MATRIX is transposed or has no labels. Export it with one named row a taxon."
+        )
+    interleaved = is_set("interleave", settings)
+    declared = dict.fromkeys(
+        map(ord, symbol_table(settings) | {settings.get("matchchar", ".")[:1] or ".": ""})
+    )
+    mixed = ":" in settings["datatype"]
+    pieces: dict[str, list[str]] = {}
+    lengths: dict[str, int] = {}
+    places: dict[str, int] = {}
+    name = None
+    for number, line in enumerate(matrix.text.split("\n"), matrix.line):
+        if not (word := WORD.match(line)):
+            continue
+        if name is None or pieces[name][-1]:
+            # A line goes on with an unfinished row only if it can, so that a short row is the one blamed.
+            goes_on = (
+                name is not None
+                and not interleaved
+                and lengths[name] < sites
+                and (mixed or is_sequence(collapse_sets(line).translate(declared)))
+            )
+            if not goes_on:
+                name, line = unquote(word[1]), line[word.end() :]
+                places.setdefault(name, number)
+        assert name is not None
+        letters = collapse_sets("".join(line.split()))
+        pieces.setdefault(name, []).append(letters)
+        lengths[name] = lengths.get(name, 0) + len(letters)
+    for name, length in lengths.items():
+        place = f"{source}, line {places[name]}"
+        if length == 2 * sites:
+            raise InputError(f"{place}: the name {shorten(name)!r} occurs twice. Rename or remove one.")
+        if length != sites:
+            raise InputError(
+                f"{place}: sequence {shorten(name)!r} has {length} sites, but NCHAR declares {sites}."
+            )
+    if taxa and len(pieces) != taxa:
+        raise InputError(f"{source}: NTAX declares {taxa} sequences, but the MATRIX holds {len(pieces)}.")
+    names = numbered(labels)
+    return [(names.get(name, name), "".join(row)) for name, row in pieces.items()]
 
 
-def matrix_rows(matrix: Statement, settings: dict[str, str], labels: list[str], source: str) -> list[Row]:
-    sites = int(settings["nchar"])
-    CELLS.check(int(settings["ntax"]) * sites, source)
-    rows: dict[str, str] = {}
-    for line in matrix.text.split("\n"):
-        if name := NAME.match(line):
-            key = name[1].strip("'")
-            rows[key] = rows.get(key, "") + line[name.end() :].strip()
-    return list(rows.items())
+def numbered(labels: list[str]) -> dict[str, str]:
+    """A taxon goes by its label or, where that is no other's label, by its number."""
+    return {str(number): label for number, label in enumerate(labels, 1)} | {label: label for label in labels}
+
+
+def symbol_table(settings: Settings) -> dict[str, str]:
+    """The symbols that the file declares, in both cases, and what each stands for."""
+    table = dict(re.findall(r"(\S)\s*=\s*(\S)", collapse_sets(settings.get("equate", ""))))
+    table |= {settings[key][0]: "-" for key in ("gap", "missing") if settings.get(key)}
+    return {case(symbol)[0]: meaning for symbol, meaning in table.items() for case in (str.lower, str.upper)}
+
+
+def decode(rows: list[Row], settings: Settings) -> Iterator[Row]:
+    table = str.maketrans(symbol_table(settings))
+    same = settings.get("matchchar", "")[:1]
+    for name, letters in rows:
+        if same and same in letters:
+            row, first = (np.frombuffer(text.encode("utf-32-le"), "<u4") for text in (letters, rows[0][1]))
+            letters = np.where(row == ord(same), first, row).tobytes().decode("utf-32-le")
+        yield name, letters.translate(table)

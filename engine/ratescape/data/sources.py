@@ -1,12 +1,11 @@
 """Open a path or an upload, compressed or not, and tell which format it holds."""
 
 import io
-import lzma
 import os
 import re
-import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import IO
 
@@ -17,14 +16,18 @@ CHUNK_BYTES = 1 << 20
 BYTES_PER_LINE = 200  # what a parser spends on one line, beyond its letters
 
 # How the first line of each format begins.
-SIGNATURES = {
-    "NEXUS": r"#NEXUS|begin\s+\w+\s*;",
-    "FASTA": r">",
-    "Stockholm": r"# STOCKHOLM",
-    "Clustal": r"CLUSTAL|MUSCLE|PROBCONS|MSAPROBS|Kalign",
-    "PHYLIP": r"\d+\s+\d+(\s|$)",
-    "Newick": r"[(\[]",
-}
+SIGNATURE = re.compile(
+    r"""^[^\S\n]*(?:
+        (?P<NEXUS>(?i:\#NEXUS|begin\s+\w+\s*;))
+      | (?P<FASTA>>)
+      | (?P<Stockholm>\#\ STOCKHOLM)
+      | (?P<Clustal>CLUSTAL|(?:MUSCLE|PROBCONS|MSAPROBS|Kalign|Biopython)\b.*alignment)
+      | (?P<PHYLIP>\d{1,18}[^\S\n]+\d{1,18}(?:[^\S\n]+[A-Za-z]{1,4})*[^\S\n]*$)
+      | (?P<Newick>\()
+    )""",
+    re.VERBOSE | re.MULTILINE,
+)
+HEAD_LINES = 200
 
 
 @dataclass(frozen=True)
@@ -58,36 +61,59 @@ class TextFile:
 
     def format(self) -> str | None:
         """The format of the first line that has one, so that a title or comments may come before it."""
-        for _, line in zip(range(100), self.lines(), strict=False):
-            for name, signature in SIGNATURES.items():
-                if re.match(rf"\s*(?:{signature})", line, re.IGNORECASE):
-                    return name
-        return None
+        head = "".join(line[:1000].rstrip() + "\n" for line in islice(self.lines(), HEAD_LINES))
+        found = SIGNATURE.search(re.sub(r"\[[^\[\]]*\]", "", head))
+        return found.lastgroup if found else None
+
+
+class LineFeed:
+    """Lines as the text stream that Biopython's alignment readers ask for."""
+
+    def __init__(self, lines: Iterator[str]) -> None:
+        self.lines = lines
+
+    def read(self, size: int) -> str:
+        """Called only with size 0, to tell text from bytes."""
+        return ""
+
+    def readline(self) -> str:
+        return next(self.lines, "")
 
 
 def load(source: str | os.PathLike[str] | Upload) -> TextFile:
-    from xopen import xopen
-
     if isinstance(source, Upload):
         name, stored = source.name, source.content
+        FILE_BYTES.check(len(stored), name)
     else:
         name = os.fspath(source)
         try:
-            with Path(name).expanduser().open("rb") as stream:
+            with Path(name).open("rb") as stream:
                 stored = read_within_limit(stream, name)
         except OSError as error:
             raise InputError(f"{shorten(name, 200)}: cannot open the file: {error.strerror}.") from None
+    content = decompress(stored, name)
+    if b"\0" in content:
+        raise not_text(name, "zero bytes")
+    if content.startswith(rb"{\rtf"):
+        raise InputError(f"{name}: this is a rich text (RTF) document. Save it as plain text.")
+    MEMORY_BYTES.check(BYTES_PER_LINE * content.count(b"\n"), name)
+    return TextFile(name, content)
+
+
+def decompress(stored: bytes, name: str) -> bytes:
+    """The content decides, not the name: browsers unpack a download and leave its `.gz`."""
+    from xopen import xopen
+
+    raw = io.BytesIO(stored)
     try:
-        with xopen(io.BytesIO(stored), "rb", threads=0) as stream:
-            content = read_within_limit(stream, name)
-    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+        with xopen(raw, "rb", threads=0) as stream:
+            return stored if stream is raw else read_within_limit(stream, name)
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:  # each decompressor has its own classes
         raise InputError(
             f"{name}: the compressed file is damaged or cut short ({error}). Copy or download it again."
         ) from None
-    if b"\0" in content:
-        raise not_text(name, "zero bytes")
-    MEMORY_BYTES.check(BYTES_PER_LINE * content.count(b"\n"), name)
-    return TextFile(name, content)
 
 
 def read_within_limit(stream: IO[bytes], name: str) -> bytes:

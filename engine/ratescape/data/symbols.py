@@ -1,5 +1,6 @@
 """Turn named rows of letters into an `Alignment`, or say what is wrong with them."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 
@@ -30,7 +31,26 @@ def to_states(letters: str) -> bytes:
     return letters.encode(errors="backslashreplace").translate(TO_STATES)
 
 
-def build_alignment(rows: Iterable[Row], source: str, *, dots_are_gaps: bool = False) -> Alignment:
+def is_sequence(text: str) -> bool:
+    """Whether there is nothing but symbols and blanks."""
+    return 0 not in to_states("".join(text.split()))
+
+
+def collapse_sets(letters: str) -> str:
+    """Write each `{AG}` or `(A,G)` as one letter."""
+
+    def letter(found: re.Match[str]) -> str:
+        state = 0
+        for member in re.findall(r"[^\s,]", found[1].upper()):
+            if member not in STATES:
+                return member
+            state |= STATES[member]
+        return LETTERS[state]
+
+    return re.sub(r"[{(]([^{}()]*)[})]", letter, letters) if "{" in letters or "(" in letters else letters
+
+
+def build_alignment(rows: Iterable[Row], source: str) -> Alignment:
     """Take the rows one at a time, so that only the states are ever held whole."""
     lengths: dict[str, int] = {}
     dots: dict[int, bytes] = {}
@@ -62,11 +82,13 @@ def build_alignment(rows: Iterable[Row], source: str, *, dots_are_gaps: bool = F
         lengths[name] = len(row)
         states += row
     check_lengths(lengths, source)
+    if len(lengths) == 1:
+        raise InputError(f"{source}: there is only one sequence, {shorten(name)!r}. At least two are needed.")
     matrix = np.frombuffer(states, np.uint8).reshape(len(lengths), -1)
     names = tuple(lengths)
-    if dots and not dots_are_gaps:
+    if dots:
         check_dots(names, matrix, dots, source)
-    return Alignment(names, matrix, source, summarise(counts.tolist(), source))
+    return Alignment(names, matrix, source, summarise(counts.tolist()))
 
 
 def bad_symbol(name: str, letters: str, site: int, source: str) -> InputError:
@@ -122,11 +144,11 @@ def match_dots(name: str, site: int, reference: str, source: str) -> InputError:
     )
 
 
-def summarise(counts: list[int], source: str) -> tuple[str, ...]:
+def summarise(counts: list[int]) -> tuple[str, ...]:
     """One note on every symbol other than A, C, G, T and '-'."""
     parts = []
     for symbols, meaning in ("U", "T"), (AMBIGUOUS, "ambiguous bases"), (UNKNOWN, "missing"):
         if found := [symbol for symbol in symbols if counts[ord(symbol)]]:
             total = sum(counts[ord(symbol)] for symbol in found)
             parts.append(f"{' '.join(found)} as {meaning} ({total:,})")
-    return (f"{source}: read {'; '.join(parts)}.",) if parts else ()
+    return (f"Symbols read: {'; '.join(parts)}.",) if parts else ()

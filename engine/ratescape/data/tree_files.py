@@ -1,26 +1,32 @@
 """Read a tree from a file, an upload, or another library's object."""
 
+import math
 import os
 import re
 import sys
 import threading
-from collections.abc import Callable
-from dataclasses import replace
-from typing import Any
+from collections import Counter
+from collections.abc import Callable, Iterator
+from itertools import islice
+from typing import Any, TypeVar
 
 import numpy as np
 
-from ratescape.data.nexus import QUOTED, Statement, commands, statements
-from ratescape.data.sources import TextFile, Upload, load
+from ratescape.data.nexus import numbered
+from ratescape.data.sources import TextFile, Upload, load, shorten
+from ratescape.data.statements import QUOTED, Statement, commands, statements, unquote
 from ratescape.data.tree import Tree
 from ratescape.runtime.errors import InputError
 from ratescape.runtime.limits import MEMORY_BYTES
 
-BYTES_PER_TIP = 4000  # two of DendroPy's nodes
+T = TypeVar("T")
+Node = tuple[str | None, float | None, list[Any]]  # label, length, children
+
+BYTES_PER_NODE = 2000  # in DendroPy
 RECURSION_LIMIT_LOCK = threading.Lock()
-# DendroPy takes a quoted bracket or comma for the real thing, unless something comes before it.
-GUARD = "\0"
-LABEL = re.compile(rf"{QUOTED.pattern}|[^\s(),:]+")
+# A bracket or comma, then the label and the length that follow it.
+FIELD = re.compile(rf"""([(),])(\s*(?:{QUOTED}|"[^"]*")?[^(),:]*)(?::([^(),]*))?""")
+PAML_MARK = re.compile(r"\s[#$]\s*\d+\s*$")
 
 
 def read_tree(source: Any, *, index: int | None = None) -> Tree:
@@ -45,41 +51,47 @@ def read_tree(source: Any, *, index: int | None = None) -> Tree:
 
 def parse_newick(text: str) -> Tree:
     """The one tree in a Newick string."""
-    return parse_statement(pick(list(statements(text, "tree")), None, "tree"), "tree")
+    return parse_statement(pick(newick_trees(text, "tree"), None, "tree"), {}, "tree")
 
 
 def parse_file(file: TextFile, index: int | None) -> Tree:
     found = file.format()
     if found == "NEXUS":
-        statement, translation = pick(nexus_trees(file), index, file.name)
-        return parse_statement(statement, file.name, translation)
-    text = file.text()
-    if found not in (None, "Newick", "PHYLIP") or (found == "PHYLIP" and "(" not in text):
+        return parse_statement(*pick(list(nexus_trees(file)), index, file.name), file.name)
+    # PAML puts the numbers of tips and trees above its trees, which looks like a PHYLIP header.
+    if found not in (None, "Newick") and not (found == "PHYLIP" and b"(" in file.content[:200]):
         raise InputError(f"{file.name}: this looks like an alignment ({found}), not a tree.")
-    if not text.strip():
+    if not (line := file.first_line()):
         raise InputError(f"{file.name}: the file is empty.")
-    trees = list(statements(text, file.name))
-    return parse_statement(pick(trees, index, file.name), file.name)
+    if line.startswith("<") or not (trees := newick_trees(file.text(), file.name)):
+        raise InputError(
+            f"{file.name}: there is no Newick or NEXUS tree in this file, which begins with {shorten(line)!r}."
+        )
+    return parse_statement(pick(trees, index, file.name), {}, file.name)
 
 
-def nexus_trees(file: TextFile) -> list[tuple[Statement, dict[str, str]]]:
+def newick_trees(text: str, source: str) -> list[Statement]:
+    # PAML and PHYLIP say how many trees there are, and allow notes after them.
+    declared = re.match(r"\s*(?:\d+[ \t]+)?([1-9]\d{0,8})[ \t]*\n\s*\(", text)
+    trees = (statement for statement in statements(text, source) if "(" in statement.text)
+    return list(islice(trees, int(declared[1]) if declared else None))
+
+
+def nexus_trees(file: TextFile) -> Iterator[tuple[Statement, dict[str, str]]]:
     """Each tree, with the names that its tip labels stand for."""
-    trees = []
-    translation: dict[str, str] = {}
+    names: dict[str, str] = {}
     for block, command, rest in commands(file):
         if command == "taxlabels":
-            labels = rest.words()
-            translation = {str(number): label for number, label in enumerate(labels, 1)}
-            translation |= {label: label for label in labels}
+            names = numbered(rest.words())
         elif block == "trees" and command == "translate":
-            words = [word for word in rest.words() if word != ","]
-            translation = dict(zip(words[::2], words[1::2], strict=False))
-        elif block == "trees" and command in ("tree", "utree"):
-            trees.append((replace(rest, text=rest.text.partition("=")[2]), translation))
-    return trees
+            pairs = re.findall(rf"([^\s,]+)\s+({QUOTED}|[^,]+)", rest.text)
+            names = {unquote(key): unquote(name.strip()) for key, name in pairs}
+        elif block == "trees" and command in ("tree", "utree") and "(" in rest.text:
+            title = re.match(rf"(?:{QUOTED}|[^=])*+=", rest.text)
+            yield rest.after(title.end() if title else 0), names
 
 
-def pick(trees: list[Any], index: int | None, source: str) -> Any:
+def pick(trees: list[T], index: int | None, source: str) -> T:
     if not trees:
         raise InputError(f"{source}: there is no tree in it.")
     if index is None and len(trees) > 1:
@@ -94,27 +106,71 @@ def pick(trees: list[Any], index: int | None, source: str) -> Any:
     return trees[(index or 1) - 1]
 
 
-def parse_statement(statement: Statement, source: str, translation: dict[str, str] | None = None) -> Tree:
+def parse_statement(statement: Statement, names: dict[str, str], source: str) -> Tree:
     import dendropy
 
-    text = statement.text
-    MEMORY_BYTES.check(BYTES_PER_TIP * text.count(","), source)
+    depth = statement.text.count("(")
+    MEMORY_BYTES.check(BYTES_PER_NODE * (depth + statement.text.count(",")), source)
+    skeleton, labels = set_labels_aside(statement, source)
+    # DendroPy recurses once a level, in Python frames only, which cost no C stack.
     with RECURSION_LIMIT_LOCK:
         limit = sys.getrecursionlimit()
-        sys.setrecursionlimit(limit + text.count("("))
+        sys.setrecursionlimit(limit + depth)
         try:
-            parsed = dendropy.Tree.get(
-                data=text + ";", schema="newick", preserve_underscores=True, suppress_leaf_node_taxa=True
-            )
-        except dendropy.utility.error.DataParseError as error:
-            raise InputError(f"{source}: {error.message}") from None
+            parsed = dendropy.Tree.get(data=skeleton, schema="newick", suppress_leaf_node_taxa=True)
         finally:
             sys.setrecursionlimit(limit)
-    tree = flatten(parsed.seed_node, describe_dendropy, source)
-    return replace(tree, names=tuple((translation or {}).get(name, name) for name in tree.names))
+
+    def describe(node: Any) -> Node:
+        label, children = labels[int(node.label)], node.child_nodes()
+        return label if children else names.get(label, label), node.edge.length, children
+
+    return flatten(parsed.seed_node, describe, source)
 
 
-Node = tuple[str | None, float | None, list[Any]]  # label, length, children
+def set_labels_aside(statement: Statement, source: str) -> tuple[str, list[str]]:
+    """The tree with a number for each label, and the labels; or the place and cause of a slip in it.
+
+    DendroPy refuses labels with blanks, `=` or braces, and takes a quoted bracket for a real one.
+    """
+    text = statement.text
+    pieces: list[str] = []
+    labels: list[str] = []
+    depth = 0
+    for field in FIELD.finditer(text, text.index("(")):
+        mark, label, length = field[1], PAML_MARK.sub("", field[2]).strip(), field[3]
+        opens = text.startswith("(", field.end())
+        fault = ""
+        if pieces and depth == 0:
+            fault = "unbalanced parentheses: the tree goes on after its last one closes"
+        elif opens and (label or length is not None or mark == ")"):
+            fault = "a comma or semicolon is missing before '(', or a name with parentheses needs 'quotes'"
+        elif length is not None and not is_number(length := PAML_MARK.sub("", length).strip()):
+            fault = (
+                f"the branch length {shorten(length)!r} is not a number (a name with a colon needs 'quotes')"
+            )
+        elif length and length.isdigit() and re.match(r",\d+\s*[,)]", text[field.end() : field.end() + 30]):
+            fault = "a branch length has a decimal comma, where Newick needs a point"
+        if fault:
+            near = " ".join(text[max(0, field.start() - 20) : field.end() + 10].split())
+            raise InputError(
+                f"{source}, line {statement.line_at(field.end(2))}, near {shorten(near, 80)!r}: {fault}."
+            )
+        depth += {"(": 1, ",": 0, ")": -1}[mark]
+        pieces.append(mark)
+        if not opens:
+            pieces.append(f"{len(labels)}:{length}" if length else str(len(labels)))
+            labels.append(unquote(label))
+    if depth:
+        raise InputError(
+            f"{source}, line {statement.line_at(len(text.rstrip()))}: unbalanced parentheses: the tree ends "
+            f"with {depth} still open. The file may be cut short."
+        )
+    return "".join(pieces) + ";", labels
+
+
+def is_number(text: str) -> bool:
+    return bool(re.fullmatch(r"(?ia)[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|nan|inf|infinity)", text))
 
 
 def describe_dendropy(node: Any) -> Node:
@@ -135,14 +191,50 @@ def flatten(root: Any, describe: Callable[[Any], Node], source: str) -> Tree:
         label, length, children = describe(node)
         pending += [(child, len(visited)) for child in children]
         visited.append((label or "", length, bool(children), parent))
-    order = sorted(reversed(range(len(visited))), key=lambda visit: visited[visit][2])
+    order = sorted(range(len(visited)), key=lambda visit: (visited[visit][2], -visit))
     number = {visit: node for node, visit in enumerate(order)} | {-1: -1}
     labels, lengths, inner, parents = zip(*(visited[visit] for visit in order), strict=True)
     n_tips = inner.count(False)
-    return Tree(
+    check_names(labels[:n_tips], source)
+    tree = Tree(
         names=labels[:n_tips],
         parents=np.array([number[parent] for parent in parents], dtype=np.int64),
         lengths=np.array([*lengths[:-1], 0.0], dtype=np.float64),
         labels=labels[n_tips:] if any(labels[n_tips:]) else (),
         source=source,
     )
+    for node, length in enumerate(lengths[:-1]):
+        if length is not None and not 0 <= length < math.inf:
+            fault = (
+                f"a negative length, {length}. Set it to 0"
+                if length < 0
+                else f"the length {length}. Give a finite one"
+            )
+            raise InputError(f"{source}: the branch above {name_node(tree, node)} has {fault}, or remove it.")
+    return tree
+
+
+def check_names(names: tuple[str, ...], source: str) -> None:
+    if len(names) < 2:
+        raise InputError(f"{source}: the tree has only one tip. At least two are needed.")
+    if "" in names:
+        tip = names.index("")
+        after = f", after {shorten(names[tip - 1])!r}," if tip else ""
+        raise InputError(f"{source}: tip {tip + 1}{after} has no name.")
+    [(name, count)] = Counter(names).most_common(1)
+    if count > 1:
+        raise InputError(
+            f"{source}: the tip name {shorten(name)!r} occurs more than once. Rename or remove one."
+        )
+
+
+def name_node(tree: Tree, node: int) -> str:
+    """A node as messages call it: by its name, or by its first and last tips."""
+    children = tree.children()
+    first = last = node
+    while children[first]:
+        first = children[first][0]
+    while children[last]:
+        last = children[last][-1]
+    ends = [repr(shorten(tree.names[tip])) for tip in (first, last)]
+    return ends[0] if node < tree.n_tips else f"the clade of {ends[0]} and {ends[1]}"
