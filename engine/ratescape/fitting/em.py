@@ -14,6 +14,7 @@ from ratescape.likelihood.curves import BranchCurves, log_likelihood
 from ratescape.likelihood.pairs import PairCurves
 from ratescape.models.rates import RateDistribution
 from ratescape.runtime.errors import InputError
+from ratescape.runtime.html import summary_html
 from ratescape.runtime.progress import Step, finish
 
 TOLERANCE = 1e-5
@@ -36,11 +37,9 @@ class EMState:
 
     def _repr_html_(self) -> str:
         status = "met its stopping rule" if self.converged else "has not met its stopping rule"
-        pairs = zip(self.distribution.rates, self.distribution.weights, strict=True)
-        rows = "".join(f"<tr><td>{rate:.6g}</td><td>{weight:.6g}</td></tr>" for rate, weight in pairs)
-        return (
-            f"<p>EM {status} at iteration {self.iteration:,}, with log-likelihood {self.log_likelihood:.4f}."
-            f"</p><table><tr><th>rate</th><th>weight</th></tr>{rows}</table>"
+        return summary_html(
+            f"EM {status} at iteration {self.iteration:,}, with log-likelihood {self.log_likelihood:.4f}.",
+            {"rate": self.distribution.rates, "weight": self.distribution.weights},
         )
 
 

@@ -31,13 +31,14 @@ def _derivatives(
         s0, s1, s2 = eigenvalues[0] * time, eigenvalues[1] * time, eigenvalues[2] * time
         d0, d1, d2 = s0 * math.exp(s0), s1 * math.exp(s1), s2 * math.exp(s2)
         for i in range(4):
-            for j in range(4):
+            for j in range(i + 1):  # by reversibility, log P[i, j] and log P[j, i] differ by a constant
                 if matrix[i, j] > _TINY:
+                    count = counts[branch, i, j] + (counts[branch, j, i] if j < i else 0.0)
                     a, b, c = d0 * projectors[0, i, j], d1 * projectors[1, i, j], d2 * projectors[2, i, j]
                     inverse = 1.0 / matrix[i, j]
                     first = (a + b + c) * inverse
-                    slope += counts[branch, i, j] * first
-                    curvature += counts[branch, i, j] * ((s0 * a + s1 * b + s2 * c) * inverse - first * first)
+                    slope += count * first
+                    curvature += count * ((s0 * a + s1 * b + s2 * c) * inverse - first * first)
     return slope, curvature
 
 
@@ -102,7 +103,7 @@ def _best_rate(
     return rate
 
 
-@kernel
+@inline_kernel
 def maximise(
     eigenvalues: Floats,
     projectors: Floats,

@@ -33,7 +33,7 @@ def simulate_pairs(
         raise InputError(f"A pair can have at most {_MAX_PAIR_SITES:,} sites, not {sites:,}.")
     exact = PairCurves.expected(substitution_model(model), distances, truth, 1.0)
     chances = exact.tables.reshape(-1, 16)
-    counts = _generator(seed).multinomial(sites, chances / chances.sum(axis=1, keepdims=True))
+    counts = seeded_generator(seed).multinomial(sites, chances / chances.sum(axis=1, keepdims=True))
     return PairCurves(exact.model, exact.lengths, counts.reshape(-1, 4, 4))
 
 
@@ -43,7 +43,7 @@ def simulate_alignment(
     """Each site draws its class once, and keeps that rate over the whole tree."""
     sites = whole_number(sites, "The number of sites")
     _check_size(tree, sites)
-    generator = _generator(seed)
+    generator = seeded_generator(seed)
     return _evolve(model, tree, generator.choice(truth.rates, sites, p=truth.weights), generator)
 
 
@@ -53,7 +53,7 @@ def simulate_sites(model: str | SubstitutionModel, tree: Tree, rates: ArrayLike,
     if rates.ndim != 1 or not rates.size or not np.all(np.isfinite(rates) & (rates >= 0)):
         raise InputError("Give one rate for each site: a list of finite numbers, 0 or more.")
     _check_size(tree, len(rates))
-    return _evolve(model, tree, rates, _generator(seed))
+    return _evolve(model, tree, rates, seeded_generator(seed))
 
 
 def random_tree(
@@ -69,7 +69,7 @@ def random_tree(
     if not 0 <= mean_length < np.inf:
         raise InputError(f"The mean branch length must be a finite number, 0 or more, not {mean_length:g}.")
     limits.MEMORY_BYTES.check(250 * taxa, "Random tree")
-    generator = _generator(seed)
+    generator = seeded_generator(seed)
     root = max(2 * taxa - 3, 2)
     parents = np.full(root + 1, -1)
     unjoined = list(range(taxa))[::-1]
@@ -91,7 +91,7 @@ def whole_number(value: float, what: str, *, least: int = 1) -> int:
     return int(value)
 
 
-def _generator(seed: Seed) -> np.random.Generator:
+def seeded_generator(seed: Seed) -> np.random.Generator:
     try:
         return np.random.default_rng(seed)
     except (TypeError, ValueError):
