@@ -1,0 +1,3 @@
+from ratescape_explorer.shell.frame import serve_page
+
+serve_page("home")

@@ -1,0 +1,238 @@
+"""The log-likelihood over a grid of two rates, from any site curves: a slice, or a profile over the weight."""
+
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ratescape.likelihood.curves import SiteCurves, mix
+from ratescape.models.rates import RateDistribution
+from ratescape.runtime import limits
+from ratescape.runtime.arrays import Floats
+from ratescape.runtime.errors import InputError
+from ratescape.runtime.jit import kernel
+from ratescape.runtime.threads import parallel_map
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Span = tuple[float, float]
+
+_AFFORDABLE_TERMS = 2e7  # nodes x nodes x patterns that keep up with a slider
+_FEWEST_NODES = 24
+_ROWS_PER_TASK = 12
+_TERMS_WORTH_THREADS = 2e6
+_FLOOR = 1e-300
+_EDGE = 1e-12
+
+
+@dataclass(frozen=True, eq=False)
+class Surface:
+    """`log_likelihood[j, i]` is at `rates1[i]` and `rates2[j]`, where the first class has `weight1[j, i]`.
+
+    `weight1` is one number on a slice. The axes are evenly spaced, in the logarithm if `log`.
+    """
+
+    rates1: Floats
+    rates2: Floats
+    log_likelihood: Floats
+    weight1: Floats | float
+    log: bool = False
+
+    @property
+    def peak(self) -> float:
+        return float(self.log_likelihood.max())
+
+    @property
+    def summit(self) -> tuple[float, float, float]:
+        """The two rates and the first weight at the highest grid point."""
+        row, column = np.unravel_index(self.log_likelihood.argmax(), self.log_likelihood.shape)
+        weight = np.broadcast_to(self.weight1, self.log_likelihood.shape)[row, column]
+        return float(self.rates1[column]), float(self.rates2[row]), float(weight)
+
+    def table(self) -> "pd.DataFrame":
+        """One row for each grid point."""
+        import pandas as pd
+
+        rate1, rate2, weight1 = np.broadcast_arrays(self.rates1, self.rates2[:, None], self.weight1)
+        columns = {"rate1": rate1, "rate2": rate2, "weight1": weight1, "log_likelihood": self.log_likelihood}
+        return pd.DataFrame({name: values.ravel() for name, values in columns.items()})
+
+    def _repr_html_(self) -> str:
+        rate1, rate2, weight1 = self.summit
+        return (
+            f"<p>A {len(self.rates1)} × {len(self.rates2)} surface, highest ({self.peak:.3f}) at "
+            f"rates {rate1:.4g} and {rate2:.4g} with first weight {weight1:.3g}.</p>"
+        )
+
+
+class SurfaceGrid:
+    """Site curves evaluated once along two axes, from which any number of surfaces are cheap.
+
+    Surfaces have `size` points a side. They are computed at `nodes` points a side and, if those are fewer,
+    joined by a cubic spline; the default is as many as keep up with a slider, which for pairs is all.
+    No site counts as more than 690 log units below its best on the grid, so values are always finite.
+    """
+
+    def __init__(
+        self,
+        curves: SiteCurves,
+        span: Span,
+        span2: Span | None = None,
+        *,
+        size: int = 200,
+        log: bool = False,
+        nodes: int | None = None,
+    ) -> None:
+        limits.GRID_SIZE.check(size)
+        self._curves, self._size, self._log = curves, size, log
+        self._spans = span, span2 or span
+        for low, high in self._spans:
+            if not 0 <= low < high < math.inf or (log and low == 0):
+                least = "above 0" if log else "0 or more"
+                raise InputError(f"An axis must rise through finite rates, {least}, not {low:g} to {high:g}.")
+        self._seen = np.flatnonzero(curves.counts > 0)
+        self._counts = np.asarray(curves.counts[self._seen], dtype=float)
+        affordable = max(math.isqrt(int(_AFFORDABLE_TERMS / max(len(self._seen), 1))), _FEWEST_NODES)
+        self.nodes = min(size, nodes or affordable)
+        if self.nodes < 4:
+            raise InputError(f"A surface needs at least 4 points on a side, not {self.nodes}.")
+
+        rates1, rates2 = self._axes(self.nodes)
+        first = curves.log_curves(rates1)[:, self._seen]
+        second = curves.log_curves(rates2)[:, self._seen] if span2 else first
+        self._best = np.maximum(np.maximum(first.max(axis=0), second.max(axis=0)), -1e6)
+        self._second = np.exp(second - self._best)
+        self._first = np.ascontiguousarray((np.exp(first - self._best) if span2 else self._second).T)
+
+    def slice(self, weight1: float) -> Surface:
+        """Two classes, with the weight of the first held at `weight1`."""
+        return self.through(RateDistribution((1, 1), (weight1, 1 - weight1)))
+
+    def profile(self) -> Surface:
+        """Two classes, with the weight maximised out at each point."""
+        return self.through(RateDistribution((1, 1)), profile=True)
+
+    def through(
+        self, distribution: RateDistribution, classes: tuple[int, int] = (0, 1), *, profile: bool = False
+    ) -> Surface:
+        """Vary the rates of two `classes`, and hold the others. A profile shares the two's weight freely."""
+        if classes[0] == classes[1] or not all(0 <= index < distribution.classes for index in classes):
+            raise InputError(f"Choose two different classes of the {distribution.classes}.")
+        rates, weights = distribution.arrays()
+        shared = float(weights[list(classes)].sum())
+        held = np.setdiff1d(np.flatnonzero(weights), classes)
+        rest = np.full(len(self._seen), -np.inf)
+        if len(held):
+            rest, _ = mix(self._curves.log_curves(rates[held])[:, self._seen], weights[held])
+        best = np.maximum(self._best, rest)
+        scale, rest = shared * np.exp(self._best - best), np.exp(rest - best) + _FLOOR
+
+        shares = np.full((self.nodes, self.nodes), weights[classes[0]] / shared if shared else 0.5)
+        values = np.empty_like(shares)
+
+        def fill(start: int) -> None:
+            rows = np.s_[start : start + _ROWS_PER_TASK]
+            second = self._second[rows]
+            _fill_rows(self._first, second, scale, rest, self._counts, profile, shares[rows], values[rows])
+
+        starts = range(0, self.nodes, _ROWS_PER_TASK)
+        if values.size * len(rest) > _TERMS_WORTH_THREADS:
+            parallel_map(fill, starts)
+        else:
+            for start in starts:
+                fill(start)
+        values = self._refined(values, degree=3) + np.sum(self._counts * best)
+        weight1 = shared * self._refined(shares, degree=1) if profile else float(weights[classes[0]])
+        return Surface(*self._axes(self._size), values, weight1, self._log)
+
+    def _axes(self, points: int) -> tuple[Floats, Floats]:
+        spaced = np.geomspace if self._log else np.linspace
+        return spaced(*self._spans[0], points), spaced(*self._spans[1], points)
+
+    def _refined(self, values: Floats, degree: int) -> Floats:
+        if self.nodes == self._size:
+            return values
+        from scipy.interpolate import RectBivariateSpline
+
+        coarse, fine = np.linspace(0, 1, self.nodes), np.linspace(0, 1, self._size)
+        return RectBivariateSpline(coarse, coarse, values, kx=degree, ky=degree)(fine, fine)
+
+
+@kernel
+def _fill_rows(
+    first: Floats,
+    second: Floats,
+    scale: Floats,
+    rest: Floats,
+    counts: Floats,
+    profile: bool,
+    shares: Floats,
+    values: Floats,
+) -> None:
+    """`first` is (patterns, columns) and `second` (rows, patterns), so inner loops run along a row."""
+    columns = first.shape[1]
+    product = np.empty(columns)
+    bits = product.view(np.int64)
+    exponent = np.empty(columns, np.int64)
+    for row in range(len(second)):
+        share, total = shares[row], values[row]
+        if profile:
+            if row > 0:
+                for i in range(columns):
+                    share[i] = shares[row - 1, i]
+            _maximise_shares(first, second[row], scale, rest, counts, share)
+        for i in range(columns):
+            total[i], product[i], exponent[i] = 0.0, 1.0, 0
+        for p in range(len(counts)):
+            along, across, factor, base, count = first[p], second[row, p], scale[p], rest[p], counts[p]
+            if count == 1.0 or count == 2.0 or count == 3.0:
+                # Multiplying is far cheaper than a logarithm. Moving the exponent out prevents underflow.
+                for _ in range(int(count)):
+                    for i in range(columns):
+                        product[i] *= base + factor * (share[i] * along[i] + (1.0 - share[i]) * across)
+                    for i in range(columns):
+                        exponent[i] += (bits[i] >> 52) - 1023
+                        bits[i] = (bits[i] & 0x000FFFFFFFFFFFFF) | 0x3FF0000000000000
+            else:
+                for i in range(columns):
+                    site = base + factor * (share[i] * along[i] + (1.0 - share[i]) * across)
+                    total[i] += count * math.log(site)
+        for i in range(columns):
+            total[i] += math.log(product[i]) + exponent[i] * math.log(2.0)
+
+
+@kernel
+def _maximise_shares(
+    first: Floats, second: Floats, scale: Floats, rest: Floats, counts: Floats, share: Floats
+) -> None:
+    """Newton's method within a bracket, for a whole row at once. The log-likelihood is concave in `share`."""
+    columns = len(share)
+    slope, curvature = np.empty(columns), np.empty(columns)
+    low, high = np.empty(columns), np.empty(columns)
+    for i in range(columns):
+        share[i], low[i], high[i] = min(max(share[i], _EDGE), 1.0 - _EDGE), 0.0, 1.0
+    for _ in range(60):
+        for i in range(columns):
+            slope[i], curvature[i] = 0.0, _FLOOR
+        for p in range(len(counts)):
+            along, across, factor, base, count = first[p], second[p], scale[p], rest[p], counts[p]
+            for i in range(columns):
+                site = base + factor * (share[i] * along[i] + (1.0 - share[i]) * across)
+                score = factor * (along[i] - across) / site
+                slope[i] += count * score
+                curvature[i] += count * score * score
+        gain = 0.0
+        for i in range(columns):
+            now = share[i]
+            if slope[i] > 0:
+                low[i] = now
+            elif slope[i] < 0:
+                high[i] = now
+            # Stop short of the bracket's ends, where the slope can be infinite.
+            least, most = low[i] + (now - low[i]) / 32, high[i] - (high[i] - now) / 32
+            share[i] = min(max(now + slope[i] / curvature[i], least, _EDGE), most, 1.0 - _EDGE)
+            gain = max(gain, slope[i] * (share[i] - now))
+        if gain < 1e-5:
+            return

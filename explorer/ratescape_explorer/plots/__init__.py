@@ -1,0 +1,1 @@
+"""Plots, as ordinary HoloViews objects that compose."""

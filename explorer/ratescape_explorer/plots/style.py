@@ -1,0 +1,57 @@
+"""One look for every plot. The colours stay distinct under the common kinds of colour blindness."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import holoviews as hv
+from bokeh.palettes import interp_palette
+
+if "bokeh" not in hv.Store.renderers:
+    import holoviews.plotting.bokeh  # registers the options, and unlike hv.extension displays nothing
+
+    hv.Store.set_current_backend("bokeh")
+
+OUTLINE = "#1b2430"
+MUTED = "#8a94a0"  # reference lines, legible on light and dark
+SERIES = ("#2f7fc1", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#8a94a0")
+# From the maximum of a surface down to its depths.
+DEPTHS = interp_palette(("#fdfbe6", "#cfe9d5", "#86c5cb", "#4b94bd", "#33609b", "#243768", "#161d38"), 256)
+
+
+@dataclass(frozen=True)
+class Role:
+    """What a point stands for. It keeps this colour and shape on every page."""
+
+    label: str
+    colour: str
+    marker: str
+    size: int
+
+    @property
+    def points(self) -> dict[str, Any]:
+        """Options for `hv.Points` and `hv.Scatter`, and equally for Bokeh's `scatter`."""
+        return {"marker": self.marker, "size": self.size, "fill_color": self.colour, "line_color": OUTLINE}
+
+    @property
+    def line(self) -> dict[str, Any]:
+        """Options for `hv.Curve` and `hv.Path`, and equally for Bokeh's `line`."""
+        return {"color": self.colour, "line_width": 2.5}
+
+
+TRUTH = Role("Truth", "#e69f00", "star", 19)
+START = Role("Start", "#b8c0c9", "circle", 11)
+ESTIMATE = Role("Estimate", "#d81b60", "diamond", 16)
+TWIN = Role("Twin", "#009e73", "triangle", 14)
+MAXIMUM = Role("Maximum", "#ffffff", "plus", 13)
+
+
+def frame(height: int = 300, **options: Any) -> dict[str, Any]:
+    """Options for a whole plot that fills the width it is given: `plot.opts(**frame(240))`."""
+    shared = {
+        "responsive": True,
+        "show_grid": True,
+        "toolbar": None,
+        "active_tools": [],
+        "shared_axes": False,
+    }
+    return {"height": height, **shared, **options}

@@ -1,0 +1,83 @@
+"""The frame round every page: navigation, light and dark, and a message while kernels compile."""
+
+from concurrent.futures import Future
+from typing import Any
+from urllib.parse import quote
+
+import panel as pn
+import panel_material_ui as pmui
+import param
+from panel.custom import JSComponent
+
+from ratescape_explorer.pages import HOME, LESSON_PAGES, PAGES, Page
+from ratescape_explorer.shell.notice import Notice
+from ratescape_explorer.shell.session import Session
+from ratescape_explorer.shell.text import asset
+from ratescape_explorer.shell.theme import THEME
+from ratescape_explorer.shell.warm_up import MESSAGE, warm_up
+
+_LOOK = {
+    "& .MuiAppBar-root": {"background": "#1c2f4a", "color": "#fff", "boxShadow": "none"},
+    "& .MuiToolbar-root": {"minHeight": "44px !important", "height": "44px"},
+    "& .main": {"padding": 0},
+    "& .main-content": {"padding": "10px 24px 0", "boxSizing": "border-box"},
+}
+
+
+class Navigation(JSComponent):
+    """Links to the pages. They carry the choice of light or dark with them."""
+
+    pages = param.List()
+    current = param.String()
+    dark = param.Boolean()
+
+    _esm = asset("navigation.js")
+    _stylesheets = [asset("navigation.css")]  # noqa: RUF012
+
+
+def frame(page: Page) -> pmui.Page:
+    """The page, for the visitor whose request is being served."""
+    pn.extension("katex")
+    link = {name: values[-1].decode(errors="replace") for name, values in pn.state.session_args.items()}
+    dark = link.pop("theme", "") == "dark"
+    pn.config.theme = "dark" if dark else "default"
+    links = [[HOME.slug, "ratescape"], *([other.slug, other.title] for other in LESSON_PAGES)]
+    navigation = Navigation(pages=links, current=page.slug, dark=dark, margin=0, sizing_mode="stretch_width")
+    notice = Notice()
+    content = pn.Column(notice, sizing_mode="stretch_width", margin=0)
+
+    def open_view(prepared: Future[None]) -> None:
+        try:
+            prepared.result()
+            content[:] = [page.view_class()(link=link)]
+            content.css_classes = ["ready"]
+        except Exception as error:
+            notice.fail(error)
+
+    prepared = warm_up(page)
+    if prepared.done():
+        open_view(prepared)
+    else:
+        notice.show(MESSAGE, "info")
+        session = Session()
+        prepared.add_done_callback(lambda _: session.soon(lambda: open_view(prepared)))
+
+    framed: Any = pmui.Page(
+        header=[navigation],
+        main=[content],
+        main_width=1500,
+        header_width=1500,
+        dark_theme=dark,
+        theme_config=THEME,
+        sx=_LOOK,
+        busy_indicator=None,
+        favicon="data:image/svg+xml," + quote(asset("icon.svg")),
+    )
+    framed.param.watch(lambda event: navigation.param.update(dark=event.new), "dark_theme")
+    return framed
+
+
+def serve_page(slug: str) -> None:
+    """All that a script in `apps/` has to do."""
+    (page,) = (page for page in PAGES if page.slug == slug)
+    frame(page).servable(title=page.window_title)

@@ -1,0 +1,96 @@
+"""Settings that several pages share, each with its controls. A view inherits the ones it needs."""
+
+from functools import partial
+from typing import Any
+
+import param
+
+from ratescape.models.rates import RateDistribution
+from ratescape.models.substitution import HAS_EQUAL_FREQS, PARAMETER_NAMES, SubstitutionModel
+from ratescape.runtime.errors import InputError
+from ratescape_explorer.shell.controls import bare_slider, select, slider
+
+_LEAST_FREQ = 0.01
+
+
+class Freqs(param.NumericTuple):
+    """Four base frequencies, none vanishing, that sum to 1."""
+
+    def _validate(self, value: tuple[float, ...]) -> None:
+        super()._validate(value)
+        if min(value) < _LEAST_FREQ - 1e-9 or abs(sum(value) - 1) > 1e-3:
+            raise InputError(f"Base frequencies must each be at least {_LEAST_FREQ} and sum to 1.")
+
+
+def rebalanced(freqs: tuple[float, ...], index: int, value: float) -> tuple[float, ...]:
+    """Set one frequency, and let the others share what is left in their present proportions."""
+    spare = [0.0 if place == index else freq - _LEAST_FREQ + 1e-9 for place, freq in enumerate(freqs)]
+    left = max(1 - value - 3 * _LEAST_FREQ, 0.0)
+    moved = [round(_LEAST_FREQ + left * share / sum(spare), 6) for share in spare]
+    moved[index] = value
+    return tuple(moved)
+
+
+class ModelSettings(param.Parameterized):
+    """A substitution model. The defaults are the thesis's."""
+
+    MODEL = ("model", "kappa", "freqs")
+
+    model = param.Selector(default="HKY", objects=list(PARAMETER_NAMES), label="Substitution model")
+    kappa = param.Number(default=5.0, bounds=(0.1, 20), step=0.1, label="Ratio κ")
+    freqs = Freqs(default=(0.4, 0.3, 0.2, 0.1))
+
+    def substitution_model(self) -> SubstitutionModel:
+        return SubstitutionModel.from_kappa(self.model, self.kappa, self.freqs)
+
+    def model_python(self) -> str:
+        """The expression for `substitution_model()`, for snippets."""
+        return f"SubstitutionModel.from_kappa({self.model!r}, kappa={self.kappa!r}, freqs={self.freqs!r})"
+
+    def model_controls(self) -> list[Any]:
+        """The model, then κ and the four π, which show only for models that have them."""
+        kappa = slider(self.param.kappa)
+        bounds = {"start": _LEAST_FREQ, "end": round(1 - 3 * _LEAST_FREQ, 2), "step": 0.01, "format": "0.00"}
+        freqs = [
+            bare_slider(label=f"π({base})", value=freq, **bounds)
+            for base, freq in zip("ACGT", self.freqs, strict=True)
+        ]
+        showing = False
+
+        def move(index: int, event: param.parameterized.Event) -> None:
+            if not showing:
+                self.freqs = rebalanced(self.freqs, index, event.new)
+
+        def show(*_events: object) -> None:
+            nonlocal showing
+            showing = True
+            kappa.visible = bool(PARAMETER_NAMES[self.model])
+            for widget, freq in zip(freqs, self.freqs, strict=True):
+                widget.param.update(value=freq, visible=self.model not in HAS_EQUAL_FREQS)
+            showing = False
+
+        for index, widget in enumerate(freqs):
+            widget.param.watch(partial(move, index), "value")
+        self.param.watch(show, ["model", "freqs"])
+        show()
+        return [select(self.param.model), kappa, *freqs]
+
+
+class TruthSettings(param.Parameterized):
+    """A true distribution with two classes. The defaults are those of the thesis's Figure 5.2."""
+
+    TRUTH = ("rate1", "rate2", "weight1")
+
+    rate1 = param.Number(default=0.6, bounds=(0, 5), step=0.01, label="Rate γ₁")
+    rate2 = param.Number(default=1.0, bounds=(0, 5), step=0.01, label="Rate γ₂")
+    weight1 = param.Number(default=0.2, bounds=(0.01, 0.99), step=0.01, label="Weight f")
+
+    def truth(self) -> RateDistribution:
+        return RateDistribution((self.rate1, self.rate2), (self.weight1, 1 - self.weight1))
+
+    def truth_python(self) -> str:
+        """The expression for `truth()`, for snippets."""
+        return f"RateDistribution([{self.rate1!r}, {self.rate2!r}], [{self.weight1!r}, 1 - {self.weight1!r}])"
+
+    def truth_controls(self) -> list[Any]:
+        return [slider(self.param[name]) for name in self.TRUTH]

@@ -1,0 +1,60 @@
+"""Copy link, Download and Show Python."""
+
+from base64 import b64encode
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
+from functools import partial
+from typing import Any
+
+import param
+from panel.custom import JSComponent
+
+from ratescape.runtime.csv_text import csv_text
+from ratescape.runtime.errors import InputError
+from ratescape_explorer.shell.notice import Notice
+from ratescape_explorer.shell.session import Session
+from ratescape_explorer.shell.text import asset
+
+Downloads = Mapping[str, Callable[[], Any]]
+
+
+class ShareBar(JSComponent):
+    """The browser asks and the view answers, so nothing is built until it is wanted."""
+
+    query = param.String(default=None, allow_None=True, doc="The link's query; None where there is no link.")
+
+    _esm = asset("share.js")
+    _stylesheets = [asset("share.css")]  # noqa: RUF012
+
+    def __init__(
+        self, session: Session, notice: Notice, python: Callable[[], str], downloads: Callable[[], Downloads]
+    ) -> None:
+        super().__init__(margin=0)
+        self._session, self._notice, self._python, self._downloads = session, notice, python, downloads
+
+    def _handle_msg(self, request: Any) -> None:
+        self._session.offload(partial(self._answer, request), self._reply)
+
+    def _answer(self, request: Any) -> dict[str, Any]:
+        if request == "python":
+            return {"python": self._python()}
+        files = self._downloads()
+        if request == "files":
+            return {"files": list(files)}
+        name = request["file"]
+        if name not in files:
+            raise InputError(f"There is no {name} to download.")
+        return {"file": name, "base64": b64encode(file_bytes(files[name]())).decode()}
+
+    def _reply(self, answer: Future[dict[str, Any]]) -> None:
+        try:
+            self._send_msg(answer.result())
+        except Exception as error:
+            self._notice.fail(error)
+
+
+def file_bytes(content: Any) -> bytes:
+    """Bytes as they are, text as UTF-8, and a pandas table as CSV."""
+    if isinstance(content, bytes):
+        return content
+    return (content if isinstance(content, str) else csv_text(content)).encode()

@@ -1,0 +1,50 @@
+"""Text, tables and mathematics, typeset alike on every page."""
+
+from collections.abc import Mapping
+from html import escape
+from importlib.resources import files
+from typing import TYPE_CHECKING, Any
+
+import panel as pn
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def asset(name: str) -> str:
+    return (files(__package__) / "assets" / name).read_text(encoding="utf-8")
+
+
+_STYLE = asset("text.css")
+
+
+def html(markup: str = "", **options: Any) -> pn.pane.HTML:
+    """Our own HTML; update it through `.object`. Pass anything that a user wrote through `html.escape`.
+
+    Classes: `lead` (a result's plain sentence), `caption`, `muted`; `h2` heads a section and `h3` a group.
+    """
+    return pn.pane.HTML(markup, disable_math=True, **_styled(options))
+
+
+def maths(markup: str = "", **options: Any) -> pn.pane.LaTeX:
+    """Our own HTML, with TeX between dollar signs. Never a user's text."""
+    return pn.pane.LaTeX(markup, renderer="katex", **_styled(options))
+
+
+def _styled(options: dict[str, Any]) -> dict[str, Any]:
+    sizing = {} if "width" in options else {"sizing_mode": "stretch_width"}
+    return {"margin": 0, "stylesheets": [_STYLE], **sizing, **options}
+
+
+def table_html(table: "pd.DataFrame", *, index: bool = False, digits: int = 4) -> str:
+    """A table for `html`, with every cell and title escaped."""
+    markup = table.to_html(index=index, border=0, na_rep="", float_format=lambda value: f"{value:.{digits}g}")
+    return f'<div class="scroll">{markup}</div>'
+
+
+def glossary(symbols: Mapping[str, str]) -> pn.pane.LaTeX:
+    """Symbols in TeX, each with its meaning, which may hold TeX between dollar signs."""
+    rows = "".join(
+        f"<div><dt>${escape(tex)}$</dt><dd>{meaning}</dd></div>" for tex, meaning in symbols.items()
+    )
+    return maths(f"<h2>Symbols</h2><dl>{rows}</dl>", margin=(20, 0))
