@@ -18,8 +18,15 @@ class SiteCurves(Protocol):
     def counts(self) -> Floats:
         """(patterns,): how many sites show each pattern. Infinite data have fractional counts."""
 
+    @property
+    def lengths(self) -> Floats:
+        """(branches,): what a rate multiplies, and so the scale on which rates matter."""
+
     def log_curves(self, rates: ArrayLike) -> Floats:
         """(rates, patterns): log L_i(rate), which is -inf where a pattern is impossible."""
+
+    def log_derivatives(self, rates: Floats) -> Floats:
+        """(3, rates, patterns): log L_i and its first two derivatives by log rate (0 where it is -inf)."""
 
 
 @dataclass(frozen=True)
@@ -41,11 +48,24 @@ class BranchCurves(SiteCurves, Protocol):
     @property
     def model(self) -> SubstitutionModel: ...
 
-    @property
-    def lengths(self) -> Floats:
-        """(branches,)"""
-
     def expectation(self, distribution: RateDistribution) -> Expectation: ...
+
+
+def rate_range(curves: SiteCurves) -> tuple[float, float]:
+    """From a rate that expects 1e-5 changes on the whole tree, to one that expects 1000 on a mean branch."""
+    total = float(curves.lengths.sum()) or 1.0
+    return 1e-5 / total, 1e3 * len(curves.lengths) / total
+
+
+def rate_grid(curves: SiteCurves, step: float = 0.35) -> Floats:
+    """Rates across `rate_range`: `step` apart in log rate where curves bend sharply, wider in the tails."""
+    low, high = np.log(rate_range(curves))
+    knees = low, low + np.log(1e4), high - np.log(50), high
+    parts = [
+        np.linspace(start, stop, int(np.ceil((stop - start) / spacing)), endpoint=False)
+        for start, stop, spacing in zip(knees, knees[1:], (3 * step, step, 2 * step), strict=False)
+    ]
+    return np.exp(np.concatenate([*parts, [high]]))
 
 
 def mix(log_curves: Floats, weights: ArrayLike) -> tuple[Floats, Floats]:

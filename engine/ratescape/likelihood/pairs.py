@@ -1,5 +1,6 @@
 """Pairs of sequences: 16 site curves in closed form for each distance."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,9 +8,10 @@ from numpy.typing import ArrayLike
 
 from ratescape.likelihood.curves import Expectation, log_likelihood, mix
 from ratescape.models.rates import RateDistribution
-from ratescape.models.substitution import SubstitutionModel
+from ratescape.models.substitution import SubstitutionModel, fill_transition
 from ratescape.runtime.arrays import Floats
 from ratescape.runtime.errors import InputError
+from ratescape.runtime.jit import kernel
 
 
 def pattern_table(model: SubstitutionModel, distances: ArrayLike, distribution: RateDistribution) -> Floats:
@@ -56,8 +58,43 @@ class PairCurves:
         with np.errstate(divide="ignore"):
             return np.log(_class_tables(self.model, self.lengths, rates)).reshape(-1, self.tables.size)
 
+    def log_derivatives(self, rates: Floats) -> Floats:
+        derivatives = np.zeros((3, len(rates), self.tables.size))
+        _fill_derivatives(*self.model.spectrum, self.model.q, self.model.pi, self.lengths, rates, derivatives)
+        return derivatives
+
     def expectation(self, distribution: RateDistribution) -> Expectation:
         _, posterior = mix(self.log_curves(distribution.rates), distribution.weights)
         counts = posterior * self.counts
         end_counts = counts.reshape(distribution.classes, *self.tables.shape)
         return Expectation(log_likelihood(self, distribution), counts.sum(axis=1), end_counts)
+
+
+@kernel
+def _fill_derivatives(
+    eigenvalues: Floats,
+    projectors: Floats,
+    q: Floats,
+    pi: Floats,
+    lengths: Floats,
+    rates: Floats,
+    out: Floats,
+) -> None:
+    """The derivatives of P by time are QP and QQP."""
+    matrix = np.empty((4, 4))
+    for rate in range(len(rates)):
+        for pair in range(len(lengths)):
+            time = rates[rate] * lengths[pair]
+            fill_transition(eigenvalues, projectors, time, matrix)
+            for cell in range(16):
+                i, j, pattern = cell // 4, cell % 4, 16 * pair + cell
+                out[0, rate, pattern] = math.log(pi[i] * matrix[i, j])
+                if matrix[i, j] > 0.0:
+                    first = second = 0.0
+                    for m in range(4):
+                        first += q[i, m] * matrix[m, j]
+                        for n in range(4):
+                            second += q[i, m] * q[m, n] * matrix[n, j]
+                    slope = time * first / matrix[i, j]
+                    out[1, rate, pattern] = slope
+                    out[2, rate, pattern] = slope - slope * slope + time * time * second / matrix[i, j]

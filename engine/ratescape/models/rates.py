@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ratescape.runtime import limits
 from ratescape.runtime.arrays import Floats
 from ratescape.runtime.errors import InputError
 
@@ -26,7 +25,6 @@ class RateDistribution:
         weights = tuple(1 / len(rates) for _ in rates) if weights is None else tuple(map(float, weights))
         if not rates or len(rates) != len(weights):
             raise InputError(f"Give one weight for each rate, not {len(weights)} for {len(rates)}.")
-        limits.CLASSES.check(len(rates))
         if not all(0 <= rate < math.inf for rate in rates):
             raise InputError(f"Rates must be finite numbers, 0 or more, not {_listed(rates)}.")
         total = sum(weights)

@@ -25,7 +25,8 @@ PARAMETER_NAMES: dict[str, tuple[str, ...]] = {
     "GTR": ("AC", "AG", "AT", "CG", "CT"),
 }
 HAS_EQUAL_FREQS = frozenset({"JC", "K80"})
-_UPPER = np.triu_indices(4, 1)
+_PAIR_OF = np.array([[0, 0, 1, 2], [0, 0, 3, 4], [1, 3, 0, 5], [2, 4, 5, 0]])
+_OFF_DIAGONAL = 1 - np.eye(4)
 
 
 @dataclass(frozen=True)
@@ -106,24 +107,23 @@ def checked_freqs(freqs: Sequence[float]) -> tuple[float, ...]:
     return tuple(freq / sum(floored) for freq in floored)
 
 
-def exchangeabilities(name: str, parameters: np.ndarray, pi: np.ndarray) -> np.ndarray:
-    """AC, AG, AT, CG, CT, GT. Complex input works, for complex-step derivatives."""
+def exchangeabilities(name: str, parameters: Floats, pi: Floats) -> Floats:
+    """AC, AG, AT, CG, CT, GT. Leading axes hold several models at once."""
+    values = np.ones((*pi.shape[:-1], 6))
     if name == "GTR":
-        return np.append(parameters, 1.0)
-    if name == "F84":
-        purines, pyrimidines = 1 + parameters[0] / (pi[0] + pi[2]), 1 + parameters[0] / (pi[1] + pi[3])
-    else:
-        purines, pyrimidines = (parameters[0], parameters[-1]) if len(parameters) else (1.0, 1.0)
-    return np.array([1.0, purines, 1.0, 1.0, pyrimidines, 1.0])
+        values[..., :5] = parameters
+    elif name == "F84":
+        values[..., 1::3] += parameters / (pi[..., :2] + pi[..., 2:])
+    elif PARAMETER_NAMES[name]:
+        values[..., 1::3] = parameters
+    return values
 
 
-def rate_matrix(exchangeabilities: np.ndarray, pi: np.ndarray) -> np.ndarray:
-    """Q with one substitution per unit time. Complex input works, for complex-step derivatives."""
-    symmetric = np.zeros((4, 4), dtype=np.result_type(exchangeabilities, pi))
-    symmetric[_UPPER] = exchangeabilities
-    q = (symmetric + symmetric.T) * pi
-    leaving = q.sum(axis=1)
-    return (q - np.diag(leaving)) / (pi @ leaving)
+def rate_matrix(exchangeabilities: Floats, pi: Floats) -> Floats:
+    """Q with one substitution per unit time. Leading axes hold several models at once."""
+    q = exchangeabilities[..., _PAIR_OF] * _OFF_DIAGONAL * pi[..., None, :]
+    leaving = q.sum(axis=-1)
+    return (q - (1 - _OFF_DIAGONAL) * leaving[..., None]) / (pi * leaving).sum(axis=-1)[..., None, None]
 
 
 @inline_kernel

@@ -1,0 +1,185 @@
+"""The pruning kernel: one pass up for the likelihood, and one pass down for all of its derivatives.
+
+An entry's *partial* is the probability of the data below a node, given the node's base. Its *message* is
+the same given the parent's base. Both are four lanes, times SMALL to the power of a count in `scales`.
+`matrices[node]` is the transposed transition matrix of the branch above the node.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from ratescape.likelihood.lanes import any_above, lane, load, splat, store, times, times_plus
+from ratescape.likelihood.repeats import Block
+from ratescape.runtime.arrays import Floats, Ints
+from ratescape.runtime.jit import inline_kernel, kernel
+
+SMALL = 2.0**-200
+LARGE = 2.0**200
+TIP_PARTIALS = np.array([[states >> base & 1 for base in range(4)] for states in range(16)], dtype=float)
+Lanes = Any
+
+
+@inline_kernel
+def combine(rows: tuple[Lanes, Lanes, Lanes, Lanes], weights: Lanes) -> Lanes:
+    """The sum of four rows, each times one lane of `weights`."""
+    total = times(rows[0], splat(lane(weights, 0)))
+    total = times_plus(rows[1], splat(lane(weights, 1)), total)
+    total = times_plus(rows[2], splat(lane(weights, 2)), total)
+    return times_plus(rows[3], splat(lane(weights, 3)), total)
+
+
+@inline_kernel
+def rescaled(partial: Lanes) -> tuple[Lanes, int]:
+    lifts = 0
+    while not any_above(partial, SMALL) and any_above(partial, 0.0):
+        partial = times(partial, splat(LARGE))
+        lifts += 1
+    return partial, lifts
+
+
+@kernel
+def _polytomy_partials(block: Block, node: int, starts: Ints, messages: Floats, scales: Ints) -> Floats:
+    """Multiply many messages, and set the node's scales.
+
+    Each base keeps its own scale until the end: a base that a thousand children speak against can still
+    win on the next thousand.
+    """
+    size = block.sizes[node]
+    partials, lifts = np.ones((size, 4)), np.zeros((size, 4), np.int64)
+    link = block.first_link[node]
+    for index in range(block.first_child[node], block.first_child[node + 1]):
+        for entry in range(size):
+            source = starts[block.children[index]] + block.links[link + entry]
+            for base in range(4):
+                value = partials[entry, base] * messages[source, base]
+                lifts[entry, base] += scales[source]
+                while 0.0 < value <= SMALL:
+                    value *= LARGE
+                    lifts[entry, base] += 1
+                partials[entry, base] = value
+        link += size
+    for entry in range(size):
+        fewest = lifts[entry, 0] + (1 << 20)
+        for base in range(4):
+            if partials[entry, base] > 0.0:
+                fewest = min(fewest, lifts[entry, base])
+        for base in range(4):
+            for _ in range(min(lifts[entry, base] - fewest, 6)):
+                partials[entry, base] *= SMALL
+        scales[starts[node] + entry] = fewest
+    return partials
+
+
+@kernel
+def pass_up(block: Block, matrices: Floats, starts: Ints, messages: Floats, scales: Ints) -> None:
+    """Fill in the message and scale of every entry, at `starts[node] + entry`."""
+    links = block.links
+    for node in range(len(block.sizes)):
+        size, link, start = block.sizes[node], block.first_link[node], starts[node]
+        row = 4 * node
+        matrix = (
+            load(matrices, row),
+            load(matrices, row + 1),
+            load(matrices, row + 2),
+            load(matrices, row + 3),
+        )
+        first = block.first_child[node]
+        n_children = block.first_child[node + 1] - first
+        if n_children == 2:
+            left_start, right_start = starts[block.children[first]], starts[block.children[first + 1]]
+            for entry in range(size):
+                # Unsigned indices spare numba's test for negative ones.
+                left = np.uint64(left_start + links[np.uint64(link + entry)])
+                right = np.uint64(right_start + links[np.uint64(link + size + entry)])
+                partial, lifts = rescaled(times(load(messages, left), load(messages, right)))
+                store(messages, start + entry, combine(matrix, partial))
+                scales[np.uint64(start + entry)] = scales[left] + scales[right] + lifts
+        elif n_children == 0:
+            for entry in range(size):
+                store(messages, start + entry, combine(matrix, load(TIP_PARTIALS, links[link + entry])))
+                scales[start + entry] = 0
+        else:
+            partials = _polytomy_partials(block, node, starts, messages, scales)
+            for entry in range(size):
+                store(messages, start + entry, combine(matrix, load(partials, entry)))
+
+
+@kernel
+def pass_down(
+    block: Block,
+    matrices: Floats,
+    messages: Floats,
+    scales: Ints,
+    starts: Ints,
+    outside: Floats,
+    slopes: Floats,
+) -> None:
+    """Reverse `pass_up`, whose results must be at `block.kept`.
+
+    `outside[starts[node] + entry]` is the derivative of the log-likelihood by that entry's message; the
+    caller sets the root's. `slopes[node, i, j]` becomes its derivative by the branch's P[i, j].
+    """
+    links, kept = block.links, block.kept
+    matrix = np.empty((4, 4))
+    for node in range(len(block.sizes) - 1, -1, -1):
+        size, link, start = block.sizes[node], block.first_link[node], starts[node]
+        first, last = block.first_child[node], block.first_child[node + 1]
+        for index in range(first, last):
+            child = block.children[index]
+            for entry in range(block.sizes[child]):
+                store(outside, starts[child] + entry, splat(0.0))
+        for i in range(4):
+            for j in range(4):
+                matrix[i, j] = matrices[node, j, i]
+        rows = load(matrix, 0), load(matrix, 1), load(matrix, 2), load(matrix, 3)
+        sums = splat(0.0), splat(0.0), splat(0.0), splat(0.0)
+        if last - first == 2:
+            left_child, right_child = block.children[first], block.children[first + 1]
+            left_kept, right_kept = kept[left_child], kept[right_child]
+            left_start, right_start = starts[left_child], starts[right_child]
+            for entry in range(size):
+                left, right = links[np.uint64(link + entry)], links[np.uint64(link + size + entry)]
+                left_message, right_message = (
+                    load(messages, left_kept + left),
+                    load(messages, right_kept + right),
+                )
+                partial, lifts = rescaled(times(left_message, right_message))
+                above = load(outside, start + entry)
+                sums = _add_outer(sums, above, partial)
+                down = combine(rows, above)
+                for _ in range(lifts):
+                    down = times(down, splat(LARGE))
+                row = left_start + left
+                store(outside, row, times_plus(down, right_message, load(outside, row)))
+                row = right_start + right
+                store(outside, row, times_plus(down, left_message, load(outside, row)))
+        elif last == first:
+            for entry in range(size):
+                sums = _add_outer(sums, load(outside, start + entry), load(TIP_PARTIALS, links[link + entry]))
+        else:
+            partials = _polytomy_partials(block, node, kept, messages, scales)
+            for entry in range(size):
+                above, partial = load(outside, start + entry), load(partials, entry)
+                sums = _add_outer(sums, above, partial)
+                store(partials, entry, times(combine(rows, above), partial))
+            for index in range(first, last):
+                child = block.children[index]
+                for entry in range(size):
+                    source = links[link + (index - first) * size + entry]
+                    for base in range(4):
+                        message = messages[kept[child] + source, base]
+                        if message > 0.0:
+                            outside[starts[child] + source, base] += partials[entry, base] / message
+        for i in range(4):
+            store(slopes, 4 * node + i, sums[i])
+
+
+@inline_kernel
+def _add_outer(sums: Lanes, above: Lanes, partial: Lanes) -> Lanes:
+    return (
+        times_plus(splat(lane(above, 0)), partial, sums[0]),
+        times_plus(splat(lane(above, 1)), partial, sums[1]),
+        times_plus(splat(lane(above, 2)), partial, sums[2]),
+        times_plus(splat(lane(above, 3)), partial, sums[3]),
+    )

@@ -1,0 +1,49 @@
+"""Gamma-distributed rates with mean 1: Yang's discrete classes, and a quadrature for the continuous law."""
+
+import math
+
+import numpy as np
+
+from ratescape.runtime.arrays import Floats
+
+
+def discrete_gamma(alpha: Floats, classes: int, *, median: bool = False) -> Floats:
+    """`alpha.shape + (classes,)`: the mean of each equally likely slice, or its median rescaled to mean 1."""
+    from scipy.special import gammainc, gammaincinv
+
+    shape = np.asarray(alpha, dtype=float)[..., None]
+    if median:
+        rates = gammaincinv(shape, (np.arange(classes) + 0.5) / classes)
+        return rates / rates.mean(axis=-1, keepdims=True)
+    cuts = gammaincinv(shape, np.arange(classes + 1) / classes)
+    return classes * np.diff(gammainc(shape + 1, cuts), axis=-1)
+
+
+class GammaQuadrature:
+    """A trapezoid rule for shapes within a factor of 2 of `alpha`, on a tree of this length and size.
+
+    A site's curve has about the same width everywhere in sqrt(rate), and on a large tree that width is
+    far below the spacing of a Gauss rule. So nodes are even in sqrt(rate), and in log rate in both tails.
+    The first node is rate 0, and takes the weight that the others leave.
+    """
+
+    def __init__(self, alpha: float, tree_length: float, taxa: int) -> None:
+        step, sharpness = 0.5, tree_length + 2 * alpha + 1
+        saturation = math.sqrt(3 * taxa) + 3 * math.sqrt(alpha) + 3
+        s = np.arange(-6.0, saturation + 60, step)
+        linear, stretch = np.logaddexp(0, s), np.exp((s - saturation) / 6)
+        rates = (linear * (1 + stretch)) ** 2 / sharpness
+        log_spacing = 2 * step * (1 / (1 + np.exp(-s)) / linear + stretch / (1 + stretch) / 6)
+        reach = 1 + (40 + 8 * math.sqrt(alpha)) / alpha
+        used = rates < max(reach, saturation**2 / sharpness) if tree_length > 0 else rates < reach
+        self.rates = np.append(0.0, rates[used])
+        self._log_spacing = log_spacing[used]
+
+    def weights(self, alpha: Floats) -> Floats:
+        """`alpha.shape + (nodes,)`"""
+        shape = np.asarray(alpha, dtype=float)[..., None]
+        scaled = shape * self.rates[1:]
+        log_density = shape * np.log(scaled) - scaled - np.vectorize(math.lgamma)(shape)
+        weights = self._log_spacing * np.exp(np.maximum(log_density, -400))
+        rest = np.maximum(1 - weights.sum(axis=-1, keepdims=True), 1e-200)
+        return np.concatenate([rest, weights], axis=-1)
