@@ -1,0 +1,77 @@
+"""The greatest log-likelihood per site that each topology can reach on a distribution of site patterns."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ratescape.mixtures.distributions import Mixture, pattern_weights
+from ratescape.mixtures.edges import STATES
+from ratescape.mixtures.reversible import fit_reversible
+from ratescape.mixtures.symmetric import fit_symmetric
+from ratescape.mixtures.topologies import QUARTETS, QUINTETS
+from ratescape.runtime.arrays import Floats
+from ratescape.runtime.errors import InputError
+from ratescape.runtime.html import summary_html
+
+MAX_COMPONENTS = 4
+_TIE = 1e-12
+
+
+@dataclass(frozen=True, eq=False)
+class TopologyFits:
+    """Each field maps a topology to its result. `log_likelihoods` are per site.
+
+    `branches` are (components, branches): probabilities under CFN and JC, and lengths under other models.
+    """
+
+    log_likelihoods: dict[str, float]
+    branches: dict[str, Floats]
+    fitted: dict[str, Mixture]
+
+    @property
+    def best(self) -> tuple[str, ...]:
+        """The topologies with the greatest likelihood: several when they tie."""
+        top = max(self.log_likelihoods.values())
+        return tuple(name for name, value in self.log_likelihoods.items() if value >= top - _TIE)
+
+    def _repr_html_(self) -> str:
+        values = np.array(list(self.log_likelihoods.values()))
+        return summary_html(
+            f"Likelihood is greatest on {' and '.join(self.best)}.",
+            {
+                "topology": self.log_likelihoods,
+                "log-likelihood per site": values,
+                "below the best": [f"{drop:.3g}" for drop in (values.max() - values).round(14)],
+                "branches": [str(rows.round(4).tolist())[1:-1] for rows in self.branches.values()],
+            },
+            digits=10,
+        )
+
+
+def fit_topologies(data: Mixture | ArrayLike, model: str, *, components: int = 1) -> TopologyFits:
+    """Fit all 3 or 15 topologies to a mixture (infinite data) or to pattern counts.
+
+    `model` is CFN, JC, K3, or a model string such as `K80`, `HKY{5}+F` or `TN93+FO`, whose free values all
+    branches share. Under CFN and JC the fitted model may itself have several `components`.
+    """
+    table = pattern_weights(data)
+    shares, states = table / table.sum(), len(table)
+    if states != STATES.get(model, 4):
+        raise InputError(f"These patterns have {states} states, which {model} does not.")
+    if components not in range(1, MAX_COMPONENTS + 1) or (components > 1 and model not in STATES):
+        raise InputError(
+            f"Fit 1 to {MAX_COMPONENTS} components under CFN or JC, and 1 under other models, "
+            f"not {components} under {model}."
+        )
+    branches, fitted = {}, {}
+    for topology in QUARTETS if shares.ndim == 4 else QUINTETS:
+        if model in STATES:
+            (point,) = fit_symmetric(shares[None], topology, components=int(components))[1]
+            branches[topology], weights = (1 - point[:, :-1]) / states, point[:, -1] / point[:, -1].sum()
+            fitted[topology] = Mixture.from_probabilities(model, topology, branches[topology], weights)
+        else:
+            branches[topology], fitted[topology] = fit_reversible(shares, topology, model)
+    seen = shares > 0
+    scores = {name: float(shares[seen] @ np.log(fit.probabilities[seen])) for name, fit in fitted.items()}
+    return TopologyFits(scores, branches, fitted)
