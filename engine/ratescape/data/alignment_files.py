@@ -148,8 +148,13 @@ def from_object(source: Any) -> Alignment:
 
 
 def header_of(record: Any) -> str:
-    """Biopython keeps a whole FASTA header as the description, and its first word as the id."""
-    return record.description if record.description.split()[:1] == [record.id] else record.id or ""
+    """The FASTA header of a record. Some of Biopython's readers repeat the id in the description."""
+    name, description = record.id or "", record.description.replace("<unknown description>", "")
+    return (
+        description
+        if description.split()[:1] == [name] or description == name
+        else f"{name} {description}".strip()
+    )
 
 
 def as_letters(row: Any) -> str:

@@ -53,15 +53,27 @@ def match(alignment: Alignment, tree: Tree, *, shared_taxa: bool = False) -> tup
 def iqtree_names(alignment: Alignment, names: Sequence[str]) -> tuple[str, ...] | None:
     """What IQ-TREE calls the taxa `names` when it reads the file of `alignment` (as read, not as matched).
 
-    It keeps the first word of a FASTA header, and writes `_` for each byte other than letters, digits and
-    `_-./|`. None if two sequences then share a name, which makes IQ-TREE refuse the file.
+    It shortens FASTA headers, and writes `_` for each byte other than letters, digits and `_-./|`.
+    None if two sequences then share a name, which makes IQ-TREE refuse the file.
     """
-    kept = map(first_word if isinstance(alignment, FastaAlignment) else str, alignment.names)
+    kept = first_words(alignment.names) if isinstance(alignment, FastaAlignment) else alignment.names
     renamed = [re.sub(rb"[^\w./|-]", b"_", name.encode()).decode() for name in kept]
     if len(set(renamed)) < len(renamed):
         return None
     rows = pair_names(alignment, names)
     return tuple(renamed[rows[name]] for name in names)
+
+
+def first_words(headers: Sequence[str]) -> list[str]:
+    """IQ-TREE takes one more word of every header, up to four, while it sees two names alike."""
+    words = [re.split(r"[ \t]", header) for header in headers]
+    for count in range(1, 5):
+        names = ["_".join(header[:count]) for header in words]
+        first_row = {name: row for row, name in reversed(list(enumerate(names)))}
+        # Version 2.0 overlooks a repeat of the row just above, or in a header that has run out of words.
+        if not any(first_row[name] < row - 1 and len(words[row]) >= count for row, name in enumerate(names)):
+            break
+    return names
 
 
 def pair_names(alignment: Alignment, tips: Sequence[str]) -> dict[str, int]:

@@ -14,6 +14,11 @@ def to_newick(tree: Tree) -> str:
     labels = tree.names + (tree.labels or ("",) * (tree.n_nodes - tree.n_tips))
     lengths = tree.lengths.tolist()
     root = tree.n_nodes - 1
+    # Ordering children by their first tip writes the tips in the order of the file they came from.
+    first_tip = list(range(tree.n_nodes))
+    for node in range(tree.n_tips, tree.n_nodes):
+        children[node].sort(key=first_tip.__getitem__)
+        first_tip[node] = first_tip[children[node][0]]
     pieces = []
     pending: list[int | str] = [";", root]
     while pending:

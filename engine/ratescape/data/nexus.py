@@ -4,8 +4,9 @@ Biopython's reader refuses U and renames duplicates; DendroPy's keeps a Python o
 """
 
 import re
+from collections import deque
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -77,59 +78,69 @@ def find_matrices(file: TextFile) -> Iterator[tuple[Statement, Settings, list[st
             yield rest, settings, labels
 
 
-def is_set(key: str, settings: Settings) -> bool:
-    return settings.get(key, "no").lower() not in ("no", "false")
+def is_set(key: str, settings: Settings, default: str = "no") -> bool:
+    return settings.get(key, default).lower() not in ("no", "false")
 
 
 def matrix_rows(matrix: Statement, settings: Settings, labels: list[str], source: str) -> list[Row]:
     taxa, sites = int(settings["ntax"]), int(settings["nchar"])
     if not sites:
-        raise InputError(
-            f"{source}, line {matrix.line}: no DIMENSIONS command gives NCHAR before the MATRIX."
-        )
-    if is_set("transpose", settings) or "nolabels" in settings or settings.get("labels", "").lower() == "no":
-        raise InputError(
-            f"{source}: the MATRIX is transposed or has no labels. Export it with one named row a taxon."
-        )
-    interleaved = is_set("interleave", settings)
-    declared = dict.fromkeys(
-        map(ord, symbol_table(settings) | {settings.get("matchchar", ".")[:1] or ".": ""})
-    )
+        raise InputError(f"{source}, line {matrix.line}: no DIMENSIONS before the MATRIX gives NCHAR.")
+    if is_set("transpose", settings) or "nolabels" in settings or not is_set("labels", settings, "yes"):
+        raise InputError(f"{source}: the MATRIX is transposed or unlabelled. Export one named row a taxon.")
+    rows = gather(matrix, settings)
+    for name, row in rows.items():
+        place = f"{source}, line {row.line}"
+        if row.length == 2 * sites and any(other.length == sites for other in rows.values()):
+            raise InputError(f"{place}: the name {shorten(name)!r} occurs twice. Rename or remove one.")
+        if row.length != sites:
+            raise InputError(
+                f"{place}: sequence {shorten(name)!r} has {row.length} sites, but NCHAR declares {sites}."
+            )
+    if taxa and len(rows) != taxa:
+        raise InputError(f"{source}: NTAX declares {taxa} sequences, but the MATRIX holds {len(rows)}.")
+    names = numbered(labels)
+    return [(names.get(name, name), "".join(row.pieces)) for name, row in rows.items()]
+
+
+@dataclass
+class PartialRow:
+    line: int
+    length: int = 0
+    pieces: list[str] = field(default_factory=list)
+
+
+def gather(matrix: Statement, settings: Settings) -> dict[str, PartialRow]:
+    """Give each line of the matrix to its row. Some files omit INTERLEAVE, or names after one block."""
+    taxa, sites = int(settings["ntax"]), int(settings["nchar"])
+    declared = str.maketrans("", "", "".join(symbol_table(settings)) + settings.get("matchchar", ""))
     mixed = ":" in settings["datatype"]
-    pieces: dict[str, list[str]] = {}
-    lengths: dict[str, int] = {}
-    places: dict[str, int] = {}
-    name = None
+
+    def is_data(line: str) -> bool:
+        return is_sequence(collapse_sets(line).translate(declared))
+
+    rows: dict[str, PartialRow] = {}
+    row = None
+    waiting: deque[PartialRow] = deque()
     for number, line in enumerate(matrix.text.split("\n"), matrix.line):
         if not (word := WORD.match(line)):
             continue
-        if name is None or pieces[name][-1]:
-            # A line goes on with an unfinished row only if it can, so that a short row is the one blamed.
-            goes_on = (
-                name is not None
-                and not interleaved
-                and lengths[name] < sites
-                and (mixed or is_sequence(collapse_sets(line).translate(declared)))
-            )
-            if not goes_on:
-                name, line = unquote(word[1]), line[word.end() :]
-                places.setdefault(name, number)
-        assert name is not None
-        letters = collapse_sets("".join(line.split()))
-        pieces.setdefault(name, []).append(letters)
-        lengths[name] = lengths.get(name, 0) + len(letters)
-    for name, length in lengths.items():
-        place = f"{source}, line {places[name]}"
-        if length == 2 * sites:
-            raise InputError(f"{place}: the name {shorten(name)!r} occurs twice. Rename or remove one.")
-        if length != sites:
-            raise InputError(
-                f"{place}: sequence {shorten(name)!r} has {length} sites, but NCHAR declares {sites}."
-            )
-    if taxa and len(pieces) != taxa:
-        raise InputError(f"{source}: NTAX declares {taxa} sequences, but the MATRIX holds {len(pieces)}.")
-    names = numbered(labels)
-    return [(names.get(name, name), "".join(row)) for name, row in pieces.items()]
+        name = unquote(word[1])
+        if row and not row.pieces[-1]:  # the line above held only a name
+            owner = row
+        elif name in rows:
+            owner = None
+        elif len(rows) == taxa and (mixed or is_data(line)):
+            waiting = waiting or deque(other for other in rows.values() if other.length < sites)
+            owner = waiting.popleft() if waiting else None
+        elif row and row.length < sites and not is_set("interleave", settings) and (mixed or is_data(line)):
+            owner = row
+        else:
+            owner = None
+        row = owner or rows.setdefault(name, PartialRow(number))
+        row.pieces.append(collapse_sets("".join((line if owner else line[word.end() :]).split())))
+        row.length += len(row.pieces[-1])
+    return rows
 
 
 def numbered(labels: list[str]) -> dict[str, str]:

@@ -1,8 +1,10 @@
 """PHYLIP, whose dialects look alike: Biopython reads each in turn, and the header decides."""
 
 import re
+from collections import deque
 from collections.abc import Iterator
-from itertools import dropwhile
+from enum import Enum, auto
+from itertools import dropwhile, filterfalse
 
 from ratescape.data.sources import SIGNATURE, LineFeed, TextFile, shorten
 from ratescape.data.symbols import Row, is_sequence, match_dots
@@ -16,24 +18,34 @@ HIDDEN_DOT = "\0"
 CLEAN = str.maketrans(".", HIDDEN_DOT, " \t\n\xa00123456789")
 
 
-class Reading:
-    """One dialect tried on the lines below the header. `lengths` shows how far it got."""
+class Layout(Enum):
+    INTERLEAVED = auto()
+    SEQUENTIAL = auto()
+    # Sequential, with a new row at each line that cannot be bases. It finds a row of the wrong length.
+    RAGGED = auto()
 
-    def __init__(self, lines: list[str], taxa: int, sites: int, *, interleaved: bool, name_rule: str) -> None:
+
+class Reading:
+    """One dialect tried on the lines below the header. `names` and `lengths` show how far it got."""
+
+    def __init__(self, lines: list[str], taxa: int, sites: int, layout: Layout, name_rule: str) -> None:
         from Bio.AlignIO.PhylipIO import PhylipIterator, SequentialPhylipIterator
 
-        self.lines, self.taxa, self.sites, self.interleaved = lines, taxa, sites, interleaved
-        self.name_rule = name_rule
+        self.lines, self.taxa, self.sites, self.layout, self.name_rule = lines, taxa, sites, layout, name_rule
         self.names: list[str] = []
         self.lengths: list[int] = []
         self.used = 0
-        reader = (PhylipIterator if interleaved else SequentialPhylipIterator)(LineFeed(self.feed()))
+        feed = self.feed()
+        reader = (PhylipIterator if layout is Layout.INTERLEAVED else SequentialPhylipIterator)(
+            LineFeed(feed)
+        )
         # The one method in which Biopython's own strict and relaxed readers differ.
         reader._split_id = lambda line: (self.names[-1], line)
         try:
             self.rows = [(record.id, str(record.seq).replace(HIDDEN_DOT, ".")) for record in next(reader)]
         except (ValueError, IndexError):
             self.rows = []
+            deque(feed, maxlen=0)  # finish the count
 
     def feed(self) -> Iterator[str]:
         """The letters of each line, up to the last that the header declares: notes may follow them."""
@@ -43,44 +55,62 @@ class Reading:
             if total >= self.taxa * self.sites:
                 return
             self.used += 1
-            named = len(self.names) < self.taxa and (
-                self.interleaved or not self.names or self.lengths[-1] >= self.sites
-            )
-            if named and (name := re.match(self.name_rule, line)):
+            name = re.match(self.name_rule, line) if self.starts_row(line) else None
+            if name:
                 self.names.append(name[0].strip())
                 self.lengths.append(0)
                 line = line[name.end() :]
             letters = line.translate(CLEAN)
-            if letters or named:
-                self.lengths[stretches % self.taxa if self.interleaved else -1] += len(letters)
+            if letters or name:
+                self.lengths[stretches % self.taxa if self.layout is Layout.INTERLEAVED else -1] += len(
+                    letters
+                )
                 total += len(letters)
                 stretches += 1
                 yield letters + "\n"
 
+    def starts_row(self, line: str) -> bool:
+        if len(self.names) == self.taxa:
+            return False
+        if self.layout is Layout.INTERLEAVED or not self.names:
+            return True
+        return self.lengths[-1] >= self.sites if self.layout is Layout.SEQUENTIAL else not holds_bases(line)
+
     def more_sequences(self) -> bool:
         """Whether what follows is more data, with a name or without, rather than notes."""
         rest = self.lines[self.used : self.used + 2]
-        if not rest or rest[0].lstrip().startswith("//"):
+        if not rest or rest[0].lstrip().startswith("//") or is_header(rest[0]):
             return False
-        tails = (tail.translate(CLEAN) for tail in (*rest, re.sub(self.name_rule, "", rest[0], count=1)))
-        return any(tail and is_sequence(tail.replace(HIDDEN_DOT, ".")) for tail in tails)
+        return any(map(holds_bases, (*rest, re.sub(self.name_rule, "", rest[0], count=1))))
 
     def fits(self) -> bool:
         return bool(self.rows) and self.lengths == [self.sites] * self.taxa and not self.more_sequences()
 
+    def more_alignments(self) -> bool:
+        rest = self.lines[self.used :]
+        return (
+            bool(rest)
+            and is_header(rest[0])
+            and any(re.search(r"(?i)(?:[ACGTU] ?){10}", line) for line in rest)
+        )
+
+    def plausibility(self) -> tuple[int, int]:
+        """Ranks failed readings. The wrong dialect gets fewer rows right, and takes bases for names."""
+        return self.lengths.count(self.sites), sum(not holds_bases(name) for name in self.names)
+
     def fault(self) -> str:
         for name, length in zip(self.names, self.lengths, strict=True):
-            if length > self.sites and not self.interleaved:
+            if length > self.sites and self.layout is Layout.SEQUENTIAL:
                 return f"sequence {shorten(name)!r} does not end at site {self.sites}"
             if length != self.sites:
                 return f"sequence {shorten(name)!r} has {length} sites"
-        if len(self.names) < self.taxa:
+        if len(self.names) < self.taxa or self.used == len(self.lines):
             return f"the file holds {len(self.names)}"
         return f"more follows them: {shorten(self.lines[self.used].strip(), 30)!r}"
 
 
 def phylip_rows(file: TextFile) -> list[Row]:
-    source = (line for line in file.lines() if not line.isspace())
+    source: Iterator[str] = filterfalse(str.isspace, file.lines())
     header = next(filter(is_header, source), "0 0").split()
     taxa, sites, options = int(header[0]), int(header[1]), "".join(header[2:]).upper()
     CELLS.check(taxa * sites, file.name)
@@ -100,6 +130,11 @@ def phylip_rows(file: TextFile) -> list[Row]:
     return rows
 
 
+def holds_bases(line: str) -> bool:
+    letters = line.translate(CLEAN).replace(HIDDEN_DOT, ".")
+    return bool(letters) and is_sequence(letters)
+
+
 def is_header(line: str) -> bool:
     return bool((found := SIGNATURE.match(line)) and found.lastgroup == "PHYLIP")
 
@@ -107,13 +142,13 @@ def is_header(line: str) -> bool:
 def best_reading(lines: list[str], taxa: int, sites: int, source: str) -> list[Row]:
     fitting: list[Row] = []
     faults = []
-    for interleaved in True, False:
+    for layout in Layout:
         for rule in NAME_RULES:
-            reading = Reading(lines, taxa, sites, interleaved=interleaved, name_rule=rule)
-            if any(map(is_header, lines[reading.used : reading.used + 1])) and reading.rows:
+            reading = Reading(lines, taxa, sites, layout, rule)
+            if reading.rows and reading.more_alignments():
                 raise InputError(f"{source}: there are several alignments. Save each in a file of its own.")
             if not reading.fits():
-                faults.append((reading.lengths.count(sites), reading.fault()))
+                faults.append((reading.plausibility(), reading.fault()))
             # The wrong dialect can fit by taking names for bases, but names hold other letters too.
             elif all(is_sequence(letters) for _, letters in reading.rows):
                 return reading.rows

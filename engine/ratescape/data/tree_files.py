@@ -65,7 +65,7 @@ def parse_file(file: TextFile, index: int | None) -> Tree:
         raise InputError(f"{file.name}: the file is empty.")
     if line.startswith("<") or not (trees := newick_trees(file.text(), file.name)):
         raise InputError(
-            f"{file.name}: there is no Newick or NEXUS tree in this file, which begins with {shorten(line)!r}."
+            f"{file.name}: there is no Newick or NEXUS tree in it. It begins with {shorten(line)!r}."
         )
     return parse_statement(pick(trees, index, file.name), {}, file.name)
 
@@ -101,7 +101,8 @@ def pick(trees: list[T], index: int | None, source: str) -> T:
         )
     if index is not None and not 1 <= index <= len(trees):
         raise InputError(
-            f"{source}: there is no tree {index}. --tree-index (in Python, tree_index=) counts from 1 to {len(trees)}."
+            f"{source}: there is no tree {index}. --tree-index (in Python, tree_index=) "
+            f"counts from 1 to {len(trees)}."
         )
     return trees[(index or 1) - 1]
 
@@ -141,8 +142,8 @@ def set_labels_aside(statement: Statement, source: str) -> tuple[str, list[str]]
         mark, label, length = field[1], PAML_MARK.sub("", field[2]).strip(), field[3]
         opens = text.startswith("(", field.end())
         fault = ""
-        if pieces and depth == 0:
-            fault = "unbalanced parentheses: the tree goes on after its last one closes"
+        if depth == 0 and (pieces or text[: field.start()].rstrip().endswith(",")):
+            fault = "unbalanced parentheses: part of the tree lies outside the outermost pair"
         elif opens and (label or length is not None or mark == ")"):
             fault = "a comma or semicolon is missing before '(', or a name with parentheses needs 'quotes'"
         elif length is not None and not is_number(length := PAML_MARK.sub("", length).strip()):
