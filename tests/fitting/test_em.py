@@ -5,16 +5,20 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.optimize import minimize
 
 from plain_em import plain_em
+from ratescape.data.alignment import MISSING
+from ratescape.data.patterns import compress
 from ratescape.fitting.em import em_steps, fit_em
 from ratescape.likelihood.curves import log_likelihood
 from ratescape.likelihood.pairs import PairCurves
+from ratescape.likelihood.trees import TreeCurves
 from ratescape.models.rates import RateDistribution
 from ratescape.models.substitution import SubstitutionModel
 from ratescape.runtime.errors import InputError
 from ratescape.runtime.progress import finish
-from ratescape.simulation import simulate_pairs
+from ratescape.simulation import random_tree, simulate_alignment, simulate_pairs
 
 REFERENCE = json.loads(Path(__file__).with_name("em_reference.json").read_text())
 HKY = SubstitutionModel("HKY", (5,), (0.4, 0.3, 0.2, 0.1))
@@ -125,3 +129,26 @@ def test_an_impossible_start_is_the_only_step():
 def test_refuses_bad_options(option, value):
     with pytest.raises(InputError, match=option):
         fit_em(SAMPLE, TRUTH, **{option: value})
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(models, st.integers(3, 12), st.sampled_from([1e-4, 0.1, 3]), distributions, distributions, penalties)
+def test_never_goes_downhill_on_trees(model, taxa, mean_length, truth, start, penalty):
+    tree = random_tree(taxa, seed=taxa, mean_length=mean_length)
+    tree.lengths[1] = 0
+    alignment = simulate_alignment(model, tree, truth, 80, seed=0)
+    alignment.states[0, ::3], alignment.states[2, ::7] = MISSING, MISSING
+    assert_climbs(TreeCurves(compress(alignment), tree, model), start, penalty)
+
+
+def test_on_a_tree_em_reaches_the_maximum_and_keeps_a_zero_rate():
+    tree = random_tree(15, seed=1)
+    curves = TreeCurves(compress(simulate_alignment(HKY, tree, TRUTH, 1000, seed=1)), tree, HKY)
+    state = fit_em(curves, RateDistribution((0, 3)), tolerance=1e-8)
+
+    def cost(x):
+        return -log_likelihood(curves, RateDistribution((0, x[0]), (x[1], 1 - x[1])))
+
+    best = minimize(cost, (1, 0.2), method="Nelder-Mead", options={"xatol": 1e-7, "fatol": 1e-9})
+    assert state.distribution.rates[0] == 0
+    assert (state.distribution.rates[1], state.distribution.weights[0]) == pytest.approx(best.x, abs=1e-5)
