@@ -73,7 +73,7 @@ def fasta_rows(file: TextFile) -> Iterator[Row]:
             raise InputError(
                 f"{file.name}: the sequence {shorten(line.strip(), 30)!r} has no '>name' line above it."
             )
-    taxa = file.content.count(b"\n>")
+    taxa = file.content.count(b"\n>") + file.content.startswith(b">")
     for header, letters in SimpleFastaParser(lines()):
         CELLS.check(taxa * len(letters), file.name)
         taxa = 0  # the first row gives an early estimate; after it, cells are counted

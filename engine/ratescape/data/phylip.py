@@ -48,9 +48,10 @@ class Reading:
             deque(feed, maxlen=0)  # finish the count
 
     def feed(self) -> Iterator[str]:
-        """The letters of each line, up to the last that the header declares: notes may follow them."""
+        """The letters, up to the last that the header declares: notes may follow them."""
         yield f"{self.taxa} {self.sites}"
         total = stretches = 0
+        pending: list[str] = []
         for line in self.lines:
             if total >= self.taxa * self.sites:
                 return
@@ -67,7 +68,11 @@ class Reading:
                 )
                 total += len(letters)
                 stretches += 1
-                yield letters + "\n"
+                pending.append(letters)
+                # Biopython copies a sequential row at every line, so it gets the row whole.
+                if self.layout is Layout.INTERLEAVED or self.lengths[-1] >= self.sites:
+                    yield "".join(pending) + "\n"
+                    pending = []
 
     def starts_row(self, line: str) -> bool:
         if len(self.names) == self.taxa:
@@ -142,7 +147,8 @@ def is_header(line: str) -> bool:
 def best_reading(lines: list[str], taxa: int, sites: int, source: str) -> list[Row]:
     fitting: list[Row] = []
     faults = []
-    for layout in Layout:
+    wrapped = any(map(holds_bases, lines[1:2]))  # only to try the likelier layout first
+    for layout in sorted(Layout, key=lambda layout: layout is not Layout.SEQUENTIAL or not wrapped):
         for rule in NAME_RULES:
             reading = Reading(lines, taxa, sites, layout, rule)
             if reading.rows and reading.more_alignments():

@@ -55,6 +55,8 @@ def parse_newick(text: str) -> Tree:
 
 
 def parse_file(file: TextFile, index: int | None) -> Tree:
+    # The average tree in the file, which is quick to measure and no larger than the largest.
+    MEMORY_BYTES.check(BYTES_PER_NODE * file.content.count(b",") / (file.content.count(b";") + 1), file.name)
     found = file.format()
     if found == "NEXUS":
         return parse_statement(*pick(list(nexus_trees(file)), index, file.name), file.name)
