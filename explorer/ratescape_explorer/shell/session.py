@@ -24,8 +24,10 @@ class Session:
         self.closed = False
         self._document = document if self.served else None
         self._notebook: tuple[asyncio.AbstractEventLoop, Any] | None = None
+        self._loaded: Future[None] = Future()
         if self.served:
             pn.state.on_session_destroyed(self._close)
+            pn.state.onload(lambda: self._loaded.set_result(None))
 
     @property
     def live(self) -> bool:
@@ -38,7 +40,10 @@ class Session:
     def soon(self, callback: Callable[[], None], *, delay: float = 0.0) -> None:
         """From any thread, run `callback` where it may change the page. Scripts never wait."""
         document = self._document
-        if document is not None:
+        if document is not None and not self._loaded.done():
+            # Changes made while the browser is still loading the page would never reach it.
+            self._loaded.add_done_callback(lambda _: self.soon(callback))
+        elif document is not None:
 
             def change_page() -> None:
                 with set_curdoc(document), pn.io.hold(document):
