@@ -1,0 +1,93 @@
+"""Fisher information of pair data about the rates and weights."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ratescape.identifiability.moments import pair_design, parameter_indices, parameter_names
+from ratescape.models.rates import RateDistribution
+from ratescape.models.substitution import SubstitutionModel
+from ratescape.runtime.arrays import Floats
+from ratescape.runtime.errors import InputError
+from ratescape.runtime.html import summary_html
+
+
+@dataclass(frozen=True, eq=False)
+class Information:
+    """The information in one site of each pair, about the free `parameters`.
+
+    `eigenvalues` ascend, and column i of `eigenvectors` belongs to eigenvalue i, so the first column points
+    along the ridge. An eigenvalue is 0 where the data say nothing, or less than double precision resolves.
+    """
+
+    parameters: tuple[str, ...]
+    matrix: Floats
+    eigenvalues: Floats
+    eigenvectors: Floats
+    mean_rate_gradient: Floats
+
+    def standard_errors(self, sites: float) -> dict[str, float]:
+        """Of each parameter, and of `mean_rate`. An error far above 1 means only "undetermined"."""
+        if not 0 < sites < math.inf:
+            raise InputError(f"The number of sites must be above 0, not {sites:g}.")
+        gradients = np.vstack([np.eye(len(self.parameters)), self.mean_rate_gradient])
+        parts = gradients @ self.eigenvectors
+        seen = self.eigenvalues > 0
+        errors = np.sqrt((parts[:, seen] ** 2 / self.eigenvalues[seen]).sum(axis=1) / sites)
+        errors[np.any(np.abs(parts[:, ~seen]) > 1e-9, axis=1)] = math.inf
+        return dict(zip([*self.parameters, "mean_rate"], errors.tolist(), strict=True))
+
+    def sites_for(self, parameter: str, standard_error: float) -> float:
+        """The length of each pair that brings this parameter's standard error down to the one given."""
+        errors = self.standard_errors(1)
+        if parameter not in errors or not standard_error > 0:
+            raise InputError(f"Give one of {', '.join(errors)}, and a standard error above 0.")
+        return (errors[parameter] / standard_error) ** 2
+
+    def _repr_html_(self) -> str:
+        return summary_html(
+            "Fisher information for each site. Each row is a direction; the data say least about the first.",
+            {"eigenvalue": self.eigenvalues, **dict(zip(self.parameters, self.eigenvectors, strict=True))},
+        )
+
+
+def fisher_information(
+    model: str | SubstitutionModel,
+    distances: ArrayLike,
+    truth: RateDistribution,
+    *,
+    fixed: Iterable[str] = (),
+) -> Information:
+    """The information at `truth`, with the parameters named in `fixed` (such as "rate1", "weight2") known.
+
+    The last free weight makes up the sum to 1, so it is no parameter.
+    """
+    design = pair_design(model, distances)
+    rates, weights = truth.arrays()
+    held = parameter_indices(fixed, truth.classes)
+    free = [index for index in range(2 * truth.classes) if index not in held]
+    # By each rate and weight: the derivatives of M at the marks, and in the last column of the mean rate.
+    by_rate = weights[:, None] * np.column_stack([design.slopes(rates), np.ones(truth.classes)])
+    derivatives = np.vstack([by_rate, np.column_stack([design.departures(rates), rates])])
+    if free and free[-1] >= truth.classes:
+        derivatives[truth.classes :] -= derivatives[free.pop()].copy()
+    if not free:
+        raise InputError("Every parameter is fixed, so there is nothing to learn.")
+
+    # Working on the square root of the information doubles the digits of its small eigenvalues.
+    whitening = np.linalg.qr((design.loadings / np.sqrt(design.probabilities(truth))).T, mode="r")
+    root = whitening @ derivatives[free, :-1].T
+    _, singular, directions = np.linalg.svd(root)
+    singular = np.where(singular > 1e-14 * singular.max(initial=0.0), singular, 0.0)
+    eigenvalues = np.pad(singular**2, (0, len(free) - len(singular)))
+    names = tuple(parameter_names(truth.classes)[index] for index in free)
+    return Information(names, root.T @ root, eigenvalues[::-1], directions[::-1].T, derivatives[free, -1])
+
+
+def spread_rates(classes: int, *, pin_zero: bool = False) -> RateDistribution:
+    """A well-separated truth, for when none is given: equal weights, mean 1, rates as 1 : 9 : 25 : ..."""
+    squares = RateDistribution(0 if pin_zero and not j else (2 * j + 1) ** 2 for j in range(classes))
+    return squares.scaled(1 / squares.mean)

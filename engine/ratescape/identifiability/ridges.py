@@ -1,0 +1,102 @@
+"""The ridge of a two-class likelihood: the best rival at each first rate, all found at once for sliders."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ratescape.identifiability.comparisons import ROUNDING, log_ratios, separation, sign_changes
+from ratescape.identifiability.moments import pair_design
+from ratescape.models.rates import RateDistribution
+from ratescape.models.substitution import SubstitutionModel
+from ratescape.runtime.arrays import Bools, Floats
+from ratescape.runtime.errors import InputError
+from ratescape.runtime.html import summary_html
+
+
+@dataclass(frozen=True, eq=False)
+class Ridge:
+    """One two-class rival for each first rate. `sites` and `twins` are as in `Comparison`."""
+
+    first_rates: Floats
+    second_rates: Floats
+    first_weights: Floats
+    sites: Floats
+    twins: Bools
+
+    def rival(self, index: int) -> RateDistribution:
+        weight = self.first_weights[index]
+        return RateDistribution([self.first_rates[index], self.second_rates[index]], [weight, 1 - weight])
+
+    def _repr_html_(self) -> str:
+        return summary_html(
+            "The best two-class rival at each first rate, and the sites needed to reject it.",
+            {
+                "rate1": self.first_rates,
+                "rate2": self.second_rates,
+                "weight1": self.first_weights,
+                "sites": self.sites,
+            },
+        )
+
+
+def ridge(
+    model: str | SubstitutionModel,
+    distances: ArrayLike,
+    truth: RateDistribution,
+    first_rates: ArrayLike,
+    *,
+    weight: float | None = None,
+) -> Ridge:
+    """Choose the second rate for each first rate, and the first weight too unless `weight` holds it."""
+    design = pair_design(model, distances)
+    firsts = np.array(first_rates, dtype=float, ndmin=1)
+    if not np.all(np.isfinite(firsts) & (firsts >= 0)) or not 0 <= (weight or 0) <= 1:
+        raise InputError("Rates must be finite numbers, 0 or more, and the weight between 0 and 1.")
+    probabilities = design.probabilities(truth)
+    wanted = np.array(truth.weights) @ design.departures(truth.rates)
+    first = ((design.departures(firsts) - wanted) @ design.loadings)[:, None, :]
+
+    def tried(seconds: Floats) -> tuple[Floats, Floats]:
+        """The first weights (rivals, candidates), and the differences (rivals, candidates, patterns)."""
+        second = (design.departures(seconds) - wanted) @ design.loadings
+        weights = (
+            np.full(seconds.shape, weight)
+            if weight is not None
+            else _best_weights(first, second, probabilities)
+        )
+        return weights, second + weights[..., None] * (first - second)
+
+    # Scan all second rates, on a scale that is even near 0 and logarithmic beyond the mean; then zoom in.
+    scale, rows = truth.mean or 1.0, np.arange(len(firsts))
+    top = np.log1p(design.saturating_rate / scale)
+    grid = np.tile(np.linspace(0, top, 49), (len(firsts), 1))
+    spacing = top / 48
+    while spacing > 2e-17:
+        seconds = scale * np.expm1(grid)
+        weights, differences = tried(seconds)
+        best = log_ratios(probabilities, differences)[1].sum(axis=-1).argmin(axis=1)
+        spacing /= 4
+        grid = np.clip(grid[rows, best, None] + spacing * np.array([0, -1, 1, -2, 2, -3, 3]), 0, top)
+
+    differences = differences[rows, best]
+    sites = separation(probabilities, differences)[1]
+    found = Ridge(firsts, seconds[rows, best], weights[rows, best], sites, np.zeros(len(firsts), dtype=bool))
+    for index in np.flatnonzero(np.abs(differences).max(axis=1) <= ROUNDING).tolist():
+        crossings = sign_changes(truth, found.rival(index))
+        found.twins[index] = crossings > len(design.marks)
+        if found.twins[index] or not crossings:
+            found.sites[index] = np.inf
+    return found
+
+
+def _best_weights(first: Floats, second: Floats, probabilities: Floats) -> Floats:
+    """The divergence is convex in the weight: weighted least squares, then once more at the rival's scale."""
+    change = first - second
+    rival = probabilities
+    for _ in range(2):
+        scaled = change / rival
+        spread = np.maximum(np.einsum("...p,...p", scaled, change), 1e-300)
+        weights = np.clip(-np.einsum("...p,...p", scaled, second), 0, spread) / spread
+        rival = np.maximum(probabilities + second + weights[..., None] * change, 0.1 * probabilities)
+    return weights

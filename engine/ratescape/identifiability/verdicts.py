@@ -1,0 +1,174 @@
+"""Whether pair data determine a rate distribution: count the equations, then the sites."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ratescape.identifiability.comparisons import MOST_SITES, spoken_count
+from ratescape.identifiability.information import fisher_information, spread_rates
+from ratescape.identifiability.moments import PairDesign, moment_curve, pair_design
+from ratescape.models.rates import RateDistribution
+from ratescape.models.substitution import SubstitutionModel
+from ratescape.runtime import limits
+from ratescape.runtime.arrays import Floats
+from ratescape.runtime.errors import InputError
+from ratescape.runtime.html import summary_html
+
+# About two bacterial genomes. No longer alignment would follow a single model.
+FEASIBLE_SITES = 1e7
+_PRECISION = 0.05
+
+
+@dataclass(frozen=True)
+class PairVerdict:
+    """Whether `truth.classes` distinct rates with positive weights are the only ones that give their data.
+
+    The equations are M(s) = `moments` for s in `marks`. `identifiable` does not depend on `truth`; `sites`
+    does. It is the length of each pair that gives every weight (or a lone rate) a standard error of 0.05,
+    with the model and distances known, and is infinite only when the model is not identifiable.
+    `unique_among_all` says that no distribution with any number of classes gives the truth's data.
+    """
+
+    identifiable: bool
+    n_equations: int
+    n_unknowns: int
+    reason: str
+    marks: tuple[float, ...]
+    moments: tuple[float, ...]
+    truth: RateDistribution
+    sites: float
+    unique_among_all: bool
+
+    @property
+    def status(self) -> Literal["impossible", "hopeless", "feasible"]:
+        if not self.identifiable:
+            return "impossible"
+        return "hopeless" if self.sites > FEASIBLE_SITES else "feasible"
+
+    @property
+    def equations(self) -> tuple[str, ...]:
+        classes = range(1, self.truth.classes + 1)
+        return tuple(
+            " + ".join(f"weight{j} exp({mark:.6g} rate{j})" for j in classes) + f" = {moment:.10g}"
+            for mark, moment in zip(self.marks, self.moments, strict=True)
+        )
+
+    def __str__(self) -> str:
+        if not self.identifiable:
+            return f"Not identifiable, however many sites you read. {self.reason}"
+        lead = (
+            "Identifiable in principle, hopeless in practice" if self.status == "hopeless" else "Identifiable"
+        )
+        target = "the rate" if self.truth.classes == 1 else "the weights"
+        cost = f"Learning {target} to ±{_PRECISION} would take {spoken_count(self.sites)} sites."
+        return f"{lead}. {self.reason} {cost}"
+
+    def _repr_html_(self) -> str:
+        return summary_html(str(self), {"mark s": self.marks, "equation": self.equations})
+
+
+def check_pair(
+    model: str | SubstitutionModel,
+    distances: ArrayLike,
+    classes: int,
+    *,
+    pin_zero: bool = False,
+    kappa_known: bool = True,
+    distances_known: bool = True,
+    truth: RateDistribution | None = None,
+) -> PairVerdict:
+    """Can pairs at these distances determine `classes` rates and their weights?
+
+    `pin_zero` holds the first rate at 0. Without `kappa_known`, all of the model's exchange parameters are
+    unknown. The cost in sites is taken at `truth`, which defaults to well-separated rates.
+    """
+    truth = checked_truth(classes, truth, pin_zero=pin_zero)
+    design = pair_design(model, distances)
+    nuisance = _nuisance_directions(design, kappa_known, distances_known)
+    # Where two eigenvalues share a mark, the data show that they do, which is one more equation.
+    mark_of = design.mark_of.ravel()
+    ties = [nuisance[i] - nuisance[j] for i, j in np.argwhere(mark_of[:, None] == mark_of) if mark_of[i] >= 0]
+    n_equations = len(design.marks) + _rank(np.array(ties))
+    n_extra = _rank(nuisance[mark_of >= 0])
+    n_unknowns = 2 * classes - 1 - pin_zero + n_extra
+    identifiable = distances_known and n_equations >= n_unknowns
+
+    reason = f"The data give {_counted(n_equations, 'equation')} for {_counted(n_unknowns, 'unknown')}"
+    if not distances_known:
+        shape = "can" if n_equations >= n_unknowns - 1 else "cannot"
+        reason += (
+            ", and they see rates only as distance × rate: double the distances, halve the rates, and "
+            f"nothing changes. Up to that scale, the distribution {shape} be determined."
+        )
+    elif not identifiable:
+        reason += f", so a {n_unknowns - n_equations}-dimensional family of twins fits them exactly."
+    else:
+        nearby = " nearby" if n_extra and classes > 1 else ""
+        reason += (
+            f", so no other{nearby} distribution with {_counted(classes, 'class', 'es')} fits them exactly."
+        )
+
+    present = {rate for rate, weight in zip(truth.rates, truth.weights, strict=True) if weight > 0}
+    certain = distances_known and n_equations - len(design.marks) == n_extra
+    return PairVerdict(
+        identifiable,
+        n_equations,
+        n_unknowns,
+        reason,
+        marks=tuple(design.marks.tolist()),
+        moments=tuple(moment_curve(truth, design.marks).tolist()),
+        truth=truth,
+        sites=_sites_to_learn(design, truth, pin_zero) if identifiable else math.inf,
+        unique_among_all=certain and len(design.marks) >= 2 * len(present) - (0 in present),
+    )
+
+
+def checked_truth(
+    classes: int, truth: RateDistribution | None, *, pin_zero: bool = False
+) -> RateDistribution:
+    if classes < 1 + pin_zero or classes != int(classes):
+        least = "2 or more, counting the one pinned at 0" if pin_zero else "1 or more"
+        raise InputError(f"The number of classes must be a whole number, {least}, not {classes}.")
+    limits.CLASSES.check(classes)
+    if truth is None:
+        return spread_rates(int(classes), pin_zero=pin_zero)
+    if truth.classes != classes:
+        raise InputError(f"The truth has {truth.classes} classes, not {classes}.")
+    if pin_zero and truth.rates[0]:
+        raise InputError(f"The first rate is pinned at 0, but the truth's is {truth.rates[0]:g}.")
+    return truth
+
+
+def _sites_to_learn(design: PairDesign, truth: RateDistribution, pin_zero: bool) -> float:
+    information = fisher_information(design.model, design.distances, truth, fixed=["rate1"] * pin_zero)
+    targets = [name for name in information.parameters if name.startswith("weight")] or ["rate1"]
+    return min(max(information.sites_for(name, _PRECISION) for name in targets), MOST_SITES)
+
+
+def _nuisance_directions(design: PairDesign, kappa_known: bool, distances_known: bool) -> Floats:
+    """(3 x pairs, unknowns): how each unknown besides the rates and weights moves each log |mark|."""
+    model, pairs = design.model, len(design.distances)
+    eigenvalues, projectors = model.spectrum
+    moves = np.zeros((3, 0))
+    if not kappa_known and model.name in ("TN93", "GTR"):
+        # The data show the eigenvectors, which leaves three eigenvalues and one normalisation.
+        shares = np.einsum("mii,i->m", projectors, model.pi) * eigenvalues
+        moves = np.linalg.svd(shares[None, :])[2][1:].T
+    elif not kappa_known and model.parameters:
+        # Before normalisation Q is linear in kappa, so two values of it span every direction.
+        other = SubstitutionModel(model.name, (2 * model.parameters[0] + 1,), model.freqs)
+        moves = (np.einsum("mij,ji->m", projectors, other.q) / eigenvalues - 1)[:, None]
+        moves /= np.abs(moves).max()
+    by_distance = np.repeat(np.eye(pairs), 3, axis=0)[:, : 0 if distances_known else pairs]
+    return np.hstack([np.tile(moves, (pairs, 1)), by_distance])
+
+
+def _rank(matrix: Floats) -> int:
+    return int(np.linalg.matrix_rank(matrix, tol=1e-9)) if matrix.size else 0
+
+
+def _counted(count: int, noun: str, plural: str = "s") -> str:
+    return f"{count} {noun}{'' if count == 1 else plural}"
