@@ -70,7 +70,7 @@ def watch_for_faults(page):
 def visit(page, path):
     """Open a page, and wait until its view is drawn. The first visit waits for compilation."""
     page.goto(path)
-    page.locator(".ready, .notice.error").first.wait_for(timeout=240_000)
+    page.locator(".ready, .notice.error").first.wait_for(timeout=120_000)
     page.wait_for_function(PAINTED)
 
 

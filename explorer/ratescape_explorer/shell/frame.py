@@ -1,6 +1,5 @@
 """The frame round every page: navigation, light and dark, and a message while kernels compile."""
 
-from concurrent.futures import Future
 from typing import Any
 from urllib.parse import quote
 
@@ -8,8 +7,10 @@ import panel as pn
 import panel_material_ui as pmui
 import param
 from panel.custom import JSComponent
+from panel.util import edit_readonly
 
 from ratescape_explorer.pages import HOME, LESSON_PAGES, PAGES, Page
+from ratescape_explorer.shell.layout import stack
 from ratescape_explorer.shell.notice import Notice
 from ratescape_explorer.shell.session import Session
 from ratescape_explorer.shell.text import asset
@@ -30,6 +31,7 @@ class Navigation(JSComponent):
     pages = param.List()
     current = param.String()
     dark = param.Boolean()
+    reload = param.Boolean()
 
     _esm = asset("navigation.js")
     _stylesheets = [asset("navigation.css")]  # noqa: RUF012
@@ -43,28 +45,9 @@ def frame(page: Page) -> pmui.Page:
     pn.config.theme = "dark" if dark else "default"
     links = [[HOME.slug, "ratescape"], *([other.slug, other.title] for other in LESSON_PAGES)]
     navigation = Navigation(pages=links, current=page.slug, dark=dark, margin=0, sizing_mode="stretch_width")
-    notice = Notice()
-    content = pn.Column(notice, sizing_mode="stretch_width", margin=0)
-
-    def open_view(prepared: Future[None]) -> None:
-        try:
-            prepared.result()
-            content[:] = [page.view_class()(link=link)]
-            content.css_classes = ["ready"]
-        except Exception as error:
-            notice.fail(error)
-
-    prepared = warm_up(page)
-    if prepared.done():
-        open_view(prepared)
-    else:
-        notice.show(MESSAGE, "info")
-        session = Session()
-        prepared.add_done_callback(lambda _: session.soon(lambda: open_view(prepared)))
-
     framed: Any = pmui.Page(
         header=[navigation],
-        main=[content],
+        main=[_content(page, link, navigation)],
         main_width=1500,
         header_width=1500,
         dark_theme=dark,
@@ -74,7 +57,26 @@ def frame(page: Page) -> pmui.Page:
         favicon="data:image/svg+xml," + quote(asset("icon.svg")),
     )
     framed.param.watch(lambda event: navigation.param.update(dark=event.new), "dark_theme")
+    with edit_readonly(framed):
+        framed.busy = False  # or Panel tells every visitor of every other visitor's events
     return framed
+
+
+def _content(page: Page, link: dict[str, str], navigation: Navigation) -> Any:
+    notice = Notice()
+    prepared = warm_up(page)
+    if not prepared.done():
+        notice.show(MESSAGE, "info")
+        # A browser learns the kinds of component only on loading, so it cannot take the view later.
+        session = Session()
+        prepared.add_done_callback(lambda _: session.soon(lambda: navigation.param.update(reload=True)))
+        return notice
+    try:
+        prepared.result()
+        return stack(page.view_class()(link=link), css_classes=["ready"])
+    except Exception as error:
+        notice.fail(error)
+        return notice
 
 
 def serve_page(slug: str) -> None:
