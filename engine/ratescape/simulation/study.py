@@ -10,9 +10,10 @@ import numpy as np
 from ratescape.data.patterns import compress
 from ratescape.data.tree import Tree
 from ratescape.fitting import em
-from ratescape.fitting.mixture import fit_mixture
+from ratescape.fitting.mixture import MixtureFit, fit_mixture, refine
 from ratescape.likelihood.curves import BranchCurves, log_likelihood
 from ratescape.likelihood.pairs import PairCurves
+from ratescape.likelihood.table import CurveTable
 from ratescape.likelihood.trees import TreeCurves
 from ratescape.models.rates import RateDistribution
 from ratescape.models.strings import substitution_model
@@ -167,7 +168,7 @@ def fit_replicate(study: Study, replicate: int) -> Iterator[Row | None]:
                 status = {"iterations": state.iteration, "converged": state.converged}
                 yield row(method, start_label(start), state.distribution, state.log_likelihood, **status)
         else:
-            fit = fit_mixture(curves, study.truth.classes, pin_zero=method == "pinned")
+            fit = _maximum(study, curves, pin_zero=method == "pinned")
             yield row(
                 method, "", fit.distribution, fit.log_likelihood, iterations=np.nan, converged=fit.converged
             )
@@ -192,6 +193,13 @@ def _run_em(study: Study, curves: BranchCurves, start: RateDistribution) -> Gene
         yield None
     assert latest is not None
     return latest()
+
+
+def _maximum(study: Study, curves: BranchCurves, *, pin_zero: bool) -> MixtureFit:
+    if study.tree is None:
+        return fit_mixture(curves, study.truth.classes, pin_zero=pin_zero)
+    rough = fit_mixture(CurveTable(curves).coarsened(), study.truth.classes, pin_zero=pin_zero)
+    return refine(curves, rough.distribution, fixed_rates=[0] if pin_zero else [])
 
 
 def _parameters(distribution: RateDistribution) -> dict[str, float]:

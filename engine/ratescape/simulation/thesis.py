@@ -58,8 +58,9 @@ _CLOSE_SD = 0.2
 _TAIL = 25
 RULE = (
     f"A value reproduces if it is within {_STANDARD_ERRORS} Monte Carlo standard errors of the printed one, "
-    f"counting the noise of both runs and the rounding. Otherwise it is close if a mean is within {_CLOSE_MEAN} "
-    f"or an SD within {_CLOSE_SD:.0%}. The printed nllk is judged against its exact expectation."
+    "counting the noise of both runs and the rounding. Otherwise it is close if a mean is within "
+    f"{_CLOSE_MEAN} or an SD within {_CLOSE_SD:.0%}. The printed nllk is judged against its exact "
+    "expectation."
 )
 
 
@@ -114,7 +115,7 @@ class ThesisComparison:
 
 
 def is_thesis_design(study: Study) -> bool:
-    """Whether it has the thesis's starts and size. The model, the seed and EM's options are open to inquiry."""
+    """Whether it has the thesis's starts and size. The model, the seed and EM's options may differ."""
     same = all(
         getattr(study, name) == getattr(THESIS, name)
         for name in ("truth", "distances", "sites", "replicates")

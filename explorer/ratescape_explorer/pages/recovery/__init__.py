@@ -1,0 +1,3 @@
+from ratescape_explorer.pages.recovery.view import RecoveryView
+
+__all__ = ["RecoveryView"]

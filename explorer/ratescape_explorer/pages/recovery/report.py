@@ -1,0 +1,76 @@
+"""Running a plan, and keeping recent results, since a class asks for the same few again and again."""
+
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import pandas as pd
+
+from ratescape.likelihood.surfaces import Surface
+from ratescape.runtime.progress import Step
+from ratescape.simulation import (
+    ThesisComparison,
+    compare_with_thesis,
+    recovery_steps,
+    summarise_estimates,
+    summarise_runs,
+)
+from ratescape_explorer.pages.recovery.design import Plan
+from ratescape_explorer.plots.recovery import study_surface
+
+_KEPT = 16
+_lock = threading.Lock()
+_recent: dict[str, "Report"] = {}
+
+
+@dataclass(frozen=True, eq=False)
+class Report:
+    """The fits so far. A sweep has no surface."""
+
+    plan: Plan
+    fits: pd.DataFrame
+    surface: Surface | None
+
+    @property
+    def complete(self) -> bool:
+        return len(self.fits) == sum(study.n_fits for study in self.plan.studies)
+
+    @cached_property
+    def estimates(self) -> pd.DataFrame:
+        return summarise_estimates(self.fits)
+
+    @cached_property
+    def runs(self) -> pd.DataFrame:
+        return summarise_runs(self.fits)
+
+    @cached_property
+    def comparison(self) -> ThesisComparison | None:
+        wanted = self.plan.experiment == "thesis" and self.complete
+        return compare_with_thesis(self.fits, self.plan.studies[0]) if wanted else None
+
+
+def recall(plan: Plan) -> Report | None:
+    with _lock:
+        if report := _recent.pop(plan.script, None):
+            _recent[plan.script] = report
+        return report
+
+
+def report_steps(plan: Plan) -> Iterator[Step[Report]]:
+    if known := recall(plan):  # another visitor finished it while this job waited
+        yield Step("Done", 1.0, None, lambda: known)
+        return
+    surface = None if plan.experiment == "sweep" else study_surface(plan.studies[0])
+
+    def report(fits: Callable[[], pd.DataFrame]) -> Report:
+        return Report(plan, fits(), surface)
+
+    for step in recovery_steps(*plan.studies):
+        yield Step(step.stage, step.fraction, None, step.result and partial(report, step.result))
+    assert step.result is not None
+    finished = report(step.result)
+    with _lock:
+        _recent[plan.script] = finished
+        if len(_recent) > _KEPT:
+            del _recent[next(iter(_recent))]

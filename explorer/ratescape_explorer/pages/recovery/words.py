@@ -1,0 +1,182 @@
+"""A report in sentences and tables. Every label in them is made from numbers, never from a visitor's text."""
+
+import math
+from typing import Any
+
+import pandas as pd
+
+from ratescape.simulation import ThesisComparison
+from ratescape.simulation.study import RUNAWAY_FACTOR
+from ratescape.simulation.thesis import RULE
+from ratescape_explorer.pages.recovery.design import SWEEP_SITES, SWEEP_TAXA
+from ratescape_explorer.pages.recovery.report import Report
+from ratescape_explorer.plots.recovery import fit_label
+from ratescape_explorer.shell.text import table_html
+
+_SYMBOLS = {"rate1": "γ₁", "rate2": "γ₂", "weight1": "f", "mean_rate": "mean rate"}
+_VERDICTS = {"reproduces": ("✓", "#009e73"), "close": ("≈", "#e69f00"), "differs": ("✗", "#d55e00")}
+
+
+def lead(report: Report) -> str:
+    if report.comparison:
+        text = f"<b>{report.comparison.sentence}</b> Ours are from 5 starts × 500 replicates × 50,000 sites."
+    elif not report.complete:
+        total = sum(study.n_fits for study in report.plan.studies)
+        text = f"<b>Incomplete:</b> these are the first {len(report.fits):,} of {total:,} fits."
+    else:
+        text = _sweep_lead(report) if report.plan.experiment == "sweep" else _study_lead(report)
+    return f'<p class="lead">{text}</p>'
+
+
+def _study_lead(report: Report) -> str:
+    study, weights = report.plan.studies[0], report.estimates.query("parameter == 'weight1'")
+    em, free = weights[weights["method"] == "em"], weights[weights["method"] == "free"].iloc[0]
+    ends = ", ".join(f"{median:.2f}" for median in em["median"])
+    starts = f"{len(em)} starts" if len(em) > 1 else "start"
+    typically = "" if study.replicates == 1 else "typically "
+    from_em = f"From its {starts}, EM {typically}ends at f&nbsp;=&nbsp;{ends}. " if len(em) else ""
+    replicates = f"{study.replicates:,} replicates"
+    converged = (
+        f"has f&nbsp;=&nbsp;{free['median']:.2f}"
+        if study.replicates == 1
+        else f"puts f between {free['q05']:.2f} and {free['q95']:.2f} in 90% of {replicates}"
+    )
+    return (
+        f"<b>The slower class has true weight f&nbsp;=&nbsp;{free['truth']:.2f}.</b> {from_em}The "
+        f"converged fit {converged}."
+    )
+
+
+def _sweep_lead(report: Report) -> str:
+    error = report.runs.set_index(["taxa", "sites"])["error"]
+    taxa, sites = SWEEP_TAXA[-1], SWEEP_SITES[1]
+    pair, target = error[2].sort_index(), error[taxa, sites]
+    worse = pair.index[pair > target]
+    enough = pair.index[pair.index > max(worse, default=0)]
+    needs = (
+        f"needs {enough[0]:,} sites to do as well"
+        if len(enough)
+        else f"does worse even with {pair.index[-1]:,} sites"
+    )
+    return (
+        f"<b>With {sites:,} sites, {taxa} taxa give a median error of {target:.2g}.</b> A pair gives "
+        f"{pair[sites]:.2g}, and {needs}."
+    )
+
+
+def cloud_caption(report: Report, beyond: int) -> str:
+    data = "the first replicate" if report.plan.studies[0].tree else "infinite data"
+    edge = (
+        f" {beyond:,} beyond the picture {'is' if beyond == 1 else 'are'} drawn on its edge."
+        if beyond
+        else ""
+    )
+    return f'<p class="caption">One point for each replicate, on the profile over f of {data}.{edge}</p>'
+
+
+def tables(report: Report) -> str:
+    return (
+        _sweep_table(report)
+        if report.plan.experiment == "sweep"
+        else _estimates(report) + "<br>" + _runs(report)
+    )
+
+
+def _estimates(report: Report) -> str:
+    def cell(row: Any) -> str:
+        if math.isnan(row.mean):
+            return f"{row.median:.3g} [{row.q05:.3g}, {row.q95:.3g}]"
+        return f"{row.mean:.3f}" + ("" if math.isnan(row.sd) else f" ± {row.mc_error:.3f} ({row.sd:.3f})")
+
+    columns = {"": ["Truth", *_labels(report)]}
+    for name, symbol in _SYMBOLS.items():
+        rows = report.estimates[report.estimates["parameter"] == name]
+        columns[symbol] = [f"{rows['truth'].iloc[0]:.3f}", *map(cell, rows.round(9).itertuples())]
+    return (
+        f"<h2>Estimates</h2>{table_html(pd.DataFrame(columns))}"
+        '<p class="caption">Mean ± its Monte Carlo error (SD over replicates), with classes matched in order '
+        "of "
+        "rate. Where a rate ran away an average means nothing, so the row gives the median [5%, 95%].</p>"
+    )
+
+
+def _runs(report: Report) -> str:
+    runs = report.runs
+    shares = {"γ₁ = 0": "zero_rate", "One rate": "merged", "Ran away": "runaway"}
+    columns = {
+        "": _labels(report),
+        "Fits": runs["fits"],
+        "Unconverged": runs["unconverged"],
+        "Iterations": ["" if math.isnan(count) else f"{count:,.0f}" for count in runs["median_iterations"]],
+        "Error": runs["error"].map("{:.3f}".format),
+        "Gain": (runs["mean_gain"].round(4) + 0.0).map("{:.4f}".format),
+        "Beat truth": runs["beat_truth"],
+        **{title: runs[name].map("{:.0%}".format) for title, name in shares.items()},
+    }
+    return (
+        f"<h2>How the fits went</h2>{table_html(pd.DataFrame(columns))}"
+        '<p class="caption">Iterations and error are medians. Gain is the mean log-likelihood above the '
+        "truth’s. "
+        f"A rate has run away beyond {RUNAWAY_FACTOR} times the fastest true one. For EM, converged means "
+        "only that its stopping rule was met.</p>"
+    )
+
+
+def _sweep_table(report: Report) -> str:
+    errors = report.runs.pivot(index="taxa", columns="sites", values="error")
+    errors.columns = [
+        f"{sites:,}" if sites < 10**6 else f"{sites:.0e}".replace("e+0", "e").replace("e+", "e")
+        for sites in errors
+    ]
+    errors.index = [f"{taxa} taxa" for taxa in errors.index]
+    return (
+        f"<h2>Median error, by number of sites</h2>{table_html(errors, index=True, digits=2)}"
+        f'<p class="caption">Converged fits with both rates free; {report.runs["unconverged"].sum():,} of '
+        f"{len(report.fits):,} did not converge. Bars in the plots span the middle half of the replicates. "
+        "Each tree is random, and its branches average t/2.</p>"
+    )
+
+
+def _labels(report: Report) -> list[str]:
+    return list(map(fit_label, report.runs["method"], report.runs["start"]))
+
+
+def thesis(comparison: ThesisComparison) -> str:
+    titles = {"5.1": "estimates", "5.2": "minus the log-likelihood (nllk)"}
+    findings = "".join(
+        f"<p>{_mark(verdict)} <b>{verdict.capitalize()}:</b> {'; '.join(columns) or 'none'}.</p>"
+        for verdict, columns in comparison.findings.items()
+    )
+    tables = "".join(
+        f"<h2>Table {number}: {titles[number]}</h2>{_thesis_table(cells)}<br>"
+        for number, cells in comparison.cells.groupby("table")
+    )
+    return (
+        f'{tables}{findings}<p class="caption">Ours above, the thesis’s below. “Range” spans nllk at the fit '
+        f"minus nllk at the truth, and “times” counts the replicates where that is negative. {RULE}</p>"
+    )
+
+
+def _thesis_table(cells: pd.DataFrame) -> str:
+    def entry(cell: Any) -> str:
+        digits = 3 if cell.table == "5.1" else 2 if cell.column.startswith("range") else 0
+        ours = f"{round(cell.ours, digits) + 0.0:.{digits}f}"
+        return (
+            f'<td title="{cell.verdict}; Monte Carlo error '
+            f'{cell.mc_error:.2g}">{_mark(cell.verdict)}&nbsp;{ours}'
+            f'<br><span class="muted">{cell.published:g}</span></td>'
+        )
+
+    head = "".join(f"<th>{name}</th>" for name in ["Start γ / f", "", *cells["column"].unique()])
+    body = "".join(
+        '<tr style="border-bottom: 1px solid var(--rule); white-space: '
+        f'nowrap"><th>{number}.&emsp;{start}</th>'
+        f'<td>ours<br><span class="muted">thesis</span></td>{"".join(map(entry, group.itertuples()))}</tr>'
+        for number, (start, group) in enumerate(cells.groupby("start", sort=False), 1)
+    )
+    return f'<div class="scroll"><table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>'
+
+
+def _mark(verdict: str) -> str:
+    sign, colour = _VERDICTS[verdict]
+    return f'<b style="color: {colour}" role="img" aria-label="{verdict}">{sign}</b>'
