@@ -16,7 +16,19 @@ from ratescape.models.substitution import MIN_FREQ
 from ratescape.runtime.arrays import Floats
 
 MAX_EXCHANGEABILITY = 1e4
-ALPHA_RANGE = (0.01, 1000.0)
+ALPHA_RANGE = (0.01, 1e6)
+_DIFFERENCE = 1e-6
+
+
+def stencil(size: int) -> Floats:
+    """Offsets for a batch: none, then a small step up in each coordinate, then a small step down."""
+    return _DIFFERENCE * np.vstack([np.zeros(size), np.eye(size), -np.eye(size)])
+
+
+def differences(values: Floats) -> Floats:
+    """The gradient of a quantity from its values on the stencil."""
+    size = len(values) // 2
+    return (values[1 : size + 1] - values[size + 1 :]) / (2 * _DIFFERENCE)
 
 
 class Positives:
@@ -84,7 +96,7 @@ def given_rates_and_weights(spec: RateSpec) -> tuple[list[Given], list[Given]]:
 
 def shares_beside_invariant(spec: RateSpec) -> bool:
     """Whether every weight is given but +I is free, so that the weights share what +I leaves."""
-    return spec.invariant and spec.invariant_weight is None and None not in spec.weights
+    return spec.kind == "R" and spec.invariant and spec.invariant_weight is None and None not in spec.weights
 
 
 class FreeRateCoordinates:

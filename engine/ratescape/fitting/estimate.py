@@ -1,4 +1,4 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ratescape.likelihood.trees import TreeCurves
 from ratescape.models.rates import RateDistribution
@@ -18,3 +18,11 @@ class Estimate:
     alpha: float | None = None
     converged: bool = False
     reason: str = "stopped before the end"
+
+    def normalised(self) -> "Estimate":
+        """The same likelihood with a mean rate of 1: the lengths take over the scale."""
+        mean = self.distribution.mean
+        if mean == 0:
+            return self
+        curves = self.curves.at(lengths=self.curves.lengths * mean)
+        return replace(self, curves=curves, distribution=self.distribution.scaled(1 / mean))

@@ -1,11 +1,18 @@
 """Branch lengths, Q, rates and weights together. One E-step gives the gradient for all of them."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from ratescape.fitting.coordinates import FreeRateCoordinates, GammaCoordinates, QCoordinates
+from ratescape.fitting.coordinates import (
+    FreeRateCoordinates,
+    GammaCoordinates,
+    QCoordinates,
+    differences,
+    stencil,
+)
 from ratescape.fitting.estimate import Estimate
 from ratescape.fitting.lbfgs import Iterate, maximise
 from ratescape.fitting.mixture import AT_MAXIMUM
@@ -18,7 +25,6 @@ from ratescape.runtime.progress import Step
 
 # A fitted branch never reaches 0 exactly, where a conflict across it would make a site impossible.
 MIN_LENGTH = 1e-12
-_DIFFERENCE = 1e-6
 
 
 def has_free_scale(spec: RateSpec, *, fit_lengths: bool) -> bool:
@@ -57,7 +63,7 @@ class _Problem:
         )
         self._n_q = len(self._q.start)
         self._n_model = n = self._n_q + len(self._rates.start)
-        self._stencil = _DIFFERENCE * np.vstack([np.zeros(n), np.eye(n), -np.eye(n)])
+        self._stencil = stencil(n)
 
         roots = np.sqrt(np.maximum(self._curves.lengths - MIN_LENGTH, 0)) if fit_lengths else np.empty(0)
         rates, weights = start.distribution.arrays()
@@ -83,7 +89,7 @@ class _Problem:
             q = rate_matrix(exchangeabilities(curves.model.name, parameters, freqs), freqs)
             change += q.reshape(-1, 16) @ gradient.by_q.ravel() + freqs @ gradient.by_root_freqs
         slope = np.empty_like(x)
-        slope[:n] = (change[1 : n + 1] - change[n + 1 :]) / (2 * _DIFFERENCE)
+        slope[:n] = differences(change)
         if self._fit_lengths:
             slope[n:] = 2 * x[n:] * (rates[0] @ gradient.by_time)
         return gradient.log_likelihood, slope
@@ -93,14 +99,13 @@ class _Problem:
         rates, weights, alpha = self._rates.decode(x[None, self._n_q : self._n_model])
         parameters, freqs = self._q.decode(x[None, : self._n_q])
         curves, distribution = self._at(x, parameters[0], freqs[0]), RateDistribution(rates[0], weights[0])
-        if self._normalise and distribution.mean > 0:
-            curves = curves.at(lengths=curves.lengths * distribution.mean)
-            distribution = distribution.scaled(1 / distribution.mean)
         shape = None if alpha is None else float(alpha[0])
-        if not iterate.converged:
-            return Estimate(curves, distribution, iterate.value, shape)
-        reason = AT_MAXIMUM if len(x) else "nothing is left free to fit"
-        return Estimate(curves, distribution, iterate.value, shape, True, reason)
+        estimate = Estimate(curves, distribution, iterate.value, shape)
+        if iterate.converged:
+            estimate = replace(
+                estimate, converged=True, reason=AT_MAXIMUM if len(x) else "nothing is left to fit"
+            )
+        return estimate.normalised() if self._normalise else estimate
 
     def _at(self, x: Floats, parameters: Floats, freqs: Floats) -> TreeCurves:
         name = self._curves.model.name

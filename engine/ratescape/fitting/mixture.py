@@ -4,7 +4,7 @@ EM crawls where classes overlap, so this climbs by Newton's method, from starts 
 a time. The fit with k classes is itself a start for k + 1, so more classes never score lower.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
@@ -21,6 +21,7 @@ AT_MAXIMUM = "no step can raise the log-likelihood further"
 _MAX_ITERATIONS = 500
 _TRIAL_WEIGHTS = np.array([0.3, 0.1, 0.02, 3e-3, 3e-4, 1e-5])
 _STARTS_OF_EACH_KIND = 4
+Evaluate = Callable[[Floats, Floats], Point]
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ def ladder(
     growing = np.isfinite(best.log_likelihood)
     while True:
         rates, weights = best.distribution.arrays()
-        fits = [MixtureFit(_halved(best.distribution), best.log_likelihood, best.converged, best.reason)]
+        fits = [MixtureFit(halved(best.distribution), best.log_likelihood, best.converged, best.reason)]
         if growing:
             per_pattern = mix(curves.log_curves(rates), weights)[0][seen]
             starts = _additions(rates, weights, grid, on_grid - per_pattern, counts) + _splits(
@@ -88,8 +89,16 @@ def refine(
     fixed_weights: Collection[int] = (),
     max_rate: float | None = None,
     tolerance: float = 1e-8,
+    penalise: Callable[[Point], Point] = lambda point: point,
 ) -> MixtureFit:
-    """Climb from `start` to a local maximum, holding the listed classes' values. Classes keep their order."""
+    """Climb from `start` to a local maximum, holding the listed classes' values. Classes keep their order.
+
+    `penalise` may add a term to the value and derivatives at each point.
+    """
+
+    def at(rates: Floats, weights: Floats) -> Point:
+        return penalise(evaluate(curves, rates, weights))
+
     lowest, highest = rate_range(curves)
     max_rate = max_rate or highest
     rates, weights = start.arrays()
@@ -100,35 +109,33 @@ def refine(
     if (mass := weights[free[k:]].sum()) > 0 and weights[free[k:]].min() == 0:
         weights[free[k:]] = (1 - 1e-12) * weights[free[k:]] + 1e-12 * mass / free[k:].sum()
 
-    point = evaluate(curves, rates, weights)
+    point = at(rates, weights)
     converged = False
     for attempt in range(3):
         # Log coordinates neither leave nor reach rate 0, so those moves are tried outright.
-        moved = _try_rate(curves, point, free[:k] & (point.rates == 0), 10 * lowest, margin=0.0)
+        moved = _try_rate(at, point, free[:k] & (point.rates == 0), 10 * lowest, margin=0.0)
         if attempt and moved is point:
             break
         if not np.isfinite(moved.log_likelihood):
             return MixtureFit(start, -np.inf, False, "the data are impossible at these rates")
-        point, converged = _climb(curves, moved, free, max_rate, tolerance)
+        point, converged = _climb(at, moved, free, max_rate, tolerance)
     nearly_zero = free[:k] & (point.rates > 0) & (point.rates < 1e3 * lowest)
-    point = _try_rate(curves, point, nearly_zero, 0.0, margin=-1e-14 * abs(point.log_likelihood))
+    point = _try_rate(at, point, nearly_zero, 0.0, margin=-1e-14 * abs(point.log_likelihood))
     reason = AT_MAXIMUM if converged else f"still rising after {_MAX_ITERATIONS} Newton steps"
     return MixtureFit(RateDistribution(point.rates, point.weights), point.log_likelihood, converged, reason)
 
 
-def _try_rate(curves: SiteCurves, point: Point, classes: Bools, rate: float, *, margin: float) -> Point:
+def _try_rate(at: Evaluate, point: Point, classes: Bools, rate: float, *, margin: float) -> Point:
     for j in np.flatnonzero(classes):
         rates = point.rates.copy()
         rates[j] = rate
-        trial = evaluate(curves, rates, point.weights)
+        trial = at(rates, point.weights)
         if trial.log_likelihood > point.log_likelihood + margin:
             point = trial
     return point
 
 
-def _climb(
-    curves: SiteCurves, point: Point, free: Bools, max_rate: float, tolerance: float
-) -> tuple[Point, bool]:
+def _climb(at: Evaluate, point: Point, free: Bools, max_rate: float, tolerance: float) -> tuple[Point, bool]:
     tolerance = max(tolerance, 2e-15 * abs(point.log_likelihood))
     damping, idle_steps = 1e-4, 0
     for _ in range(_MAX_ITERATIONS):
@@ -138,10 +145,10 @@ def _climb(
             _, _, most_gain, least_damping = propose(point, free, MIN_DAMPING, max_rate)
             if most_gain < tolerance and least_damping < 1e-6:
                 return point, True
-        trial = evaluate(curves, rates, weights)
+        trial = at(rates, weights)
         if -np.inf < trial.log_likelihood < point.log_likelihood + expected_gain / 2 and damping < 1e-3:
             # A long step leaves a curved ridge. A short one back onto it shows what the step was worth.
-            trial = evaluate(curves, *propose(trial, free, max(1e3 * damping, 1e-6), max_rate)[:2])
+            trial = at(*propose(trial, free, max(1e3 * damping, 1e-6), max_rate)[:2])
         gain = trial.log_likelihood - point.log_likelihood
         if gain >= 0:
             point, damping = trial, max(damping / 10, MIN_DAMPING)
@@ -181,8 +188,8 @@ def _splits(curves: SiteCurves, rates: Floats, weights: Floats) -> list[RateDist
     return starts
 
 
-def _halved(distribution: RateDistribution) -> RateDistribution:
-    """The same distribution with one class more."""
+def halved(distribution: RateDistribution) -> RateDistribution:
+    """The same distribution with one class more, ascending."""
     rates, weights = distribution.arrays()
     heaviest = weights.argmax()
     weights[heaviest] /= 2

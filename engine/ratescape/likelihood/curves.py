@@ -1,5 +1,6 @@
 """Site curves. On a fixed tree and Q, all that the data say about rates is in L_i(rate) and the counts."""
 
+import math
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -57,15 +58,30 @@ def rate_range(curves: SiteCurves) -> tuple[float, float]:
     return 1e-5 / total, 1e3 * len(curves.lengths) / total
 
 
-def rate_grid(curves: SiteCurves, step: float = 0.35) -> Floats:
-    """Rates across `rate_range`: `step` apart in log rate where curves bend sharply, wider in the tails."""
+def rate_grid(curves: SiteCurves) -> Floats:
+    """Rates across `rate_range`: enough for a spline: close where curves bend sharply, wider in the tails."""
     low, high = np.log(rate_range(curves))
     knees = low, low + np.log(1e4), high - np.log(50), high
     parts = [
         np.linspace(start, stop, int(np.ceil((stop - start) / spacing)), endpoint=False)
-        for start, stop, spacing in zip(knees, knees[1:], (3 * step, step, 2 * step), strict=False)
+        for start, stop, spacing in zip(knees, knees[1:], (1.0, 0.35, 0.7), strict=False)
     ]
     return np.exp(np.concatenate([*parts, [high]]))
+
+
+def fine_rate_grid(curves: SiteCurves) -> Floats:
+    """Rates across `rate_range`, closer together than any curve is wide.
+
+    A curve's width in log rate is at least 1 / sqrt(changes), and it widens again as branches saturate.
+    """
+    lowest, highest = rate_range(curves)
+    total, most_changes = float(curves.lengths.sum()) or 1.0, len(curves.lengths) / 2
+    rates = [lowest]
+    while rates[-1] < highest:
+        changes = rates[-1] * total
+        width = max(changes**-0.5, changes**0.5 / most_changes)
+        rates.append(rates[-1] * math.exp(min(0.6 * width, 0.25 if changes > 0.01 else 0.5)))
+    return np.array(rates)
 
 
 def mix(log_curves: Floats, weights: ArrayLike) -> tuple[Floats, Floats]:

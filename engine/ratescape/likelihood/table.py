@@ -7,28 +7,33 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ratescape.likelihood.curves import SiteCurves, rate_grid
-from ratescape.runtime.arrays import Floats
+from ratescape.likelihood.curves import SiteCurves, fine_rate_grid, rate_grid
+from ratescape.runtime.arrays import Floats, Ints
 from ratescape.runtime.jit import kernel
+from ratescape.runtime.threads import parallel_map
 
 _FLOOR = -1e6
 _FEW_PATTERNS = 500
 
 
 class CurveTable:
-    """Natural cubic splines of log L_i against log rate. Rate 0 is exact."""
+    """Natural cubic splines of log L_i against log rate. Rate 0 is kept apart, in `at_zero`.
 
-    def __init__(self, curves: SiteCurves) -> None:
+    `values` is (rates, patterns): the exact log curves at `rates`, in single precision.
+    """
+
+    def __init__(self, curves: SiteCurves, *, fine: bool = False) -> None:
         self.counts = curves.counts
         self.lengths = curves.lengths
-        rates = rate_grid(curves)
+        self.rates = rates = fine_rate_grid(curves) if fine else rate_grid(curves)
+        self.groups: Ints = np.arange(len(self.counts))
         self._knots = np.log(rates)
-        self._at_zero = curves.log_curves([0.0])[0]
-        self._values = np.empty((len(rates), len(self.counts)), dtype=np.float32)
+        self.at_zero = curves.log_curves([0.0])[0]
+        self.values = np.empty((len(rates), len(self.counts)), dtype=np.float32)
         batch = max(2, 500_000 // len(self.counts))
         for start in range(0, len(rates), batch):
             rows = slice(start, start + batch)
-            np.maximum(curves.log_curves(rates[rows]), _FLOOR, out=self._values[rows], casting="same_kind")
+            np.maximum(curves.log_curves(rates[rows]), _FLOOR, out=self.values[rows], casting="same_kind")
 
     def log_curves(self, rates: ArrayLike) -> Floats:
         return self._interpolate(np.array(rates, dtype=float, ndmin=1), 1)[0]
@@ -36,42 +41,49 @@ class CurveTable:
     def log_derivatives(self, rates: Floats) -> Floats:
         return self._interpolate(rates, 3)
 
-    def coarsened(self) -> "CurveTable":
+    def with_counts(self, counts: Floats) -> "CurveTable":
+        """The same curves for resampled sites."""
+        self._bends  # noqa: B018  (computed once, before it is shared)
+        table = copy(self)
+        table.counts = counts
+        return table
+
+    def coarsened(self, reference: Floats | None = None) -> "CurveTable":
         """Some hundreds of curves, each standing for those with nearly the same centre and width.
 
-        A group averages L_i(rate) / L_i under a rough fit. The coarse likelihood then has the right value
-        and slope at that fit, which matters where classes differ by a few units in a million.
+        A group averages L_i(rate) / L_i under a fit whose log L_i are `reference` (by default a rough
+        one). The coarse likelihood then has the right value and slope at that fit, which matters where
+        classes differ by a few units in a million. `groups` gives each pattern's curve in the new table.
         """
         if len(self.counts) <= _FEW_PATTERNS:
             return self
         centre, width = self._centres_and_widths()
         width_bin = np.round(np.log(width) / 0.2)
         centre_bin = np.round(centre / np.clip(0.5 * np.exp(0.2 * width_bin), 0.03, 0.1))
-        keys = (centre_bin * 1000 + width_bin) * 2 + np.isfinite(self._at_zero)
+        keys = (centre_bin * 1000 + width_bin) * 2 + np.isfinite(self.at_zero)
         group = np.unique(keys, return_inverse=True)[1]
         counts = np.maximum(self.counts, 1e-30)
         shares = counts / np.bincount(group, counts)[group]
-        reference = self._rough_fit()
-        offset = np.bincount(group, shares * reference)
-
-        def merge(row: np.ndarray) -> Floats:
-            log_ratio = row - reference
-            centred = np.bincount(group, shares * log_ratio)
-            spread = np.exp(np.clip(log_ratio - centred[group], -40, 40))
-            return offset + centred + np.log(np.bincount(group, shares * spread))
+        anchor = self._rough_fit() if reference is None else reference
 
         table = copy(self)
         vars(table).pop("_bends", None)
-        table.counts = np.bincount(group, self.counts).astype(float)
-        at_zero = merge(np.maximum(self._at_zero, _FLOOR))
-        table._at_zero = np.where(at_zero > _FLOOR / 2, at_zero, -np.inf)
-        table._values = np.array([merge(row) for row in self._values], dtype=np.float32)
+        table.groups, table.counts = group, np.bincount(group, self.counts).astype(float)
+
+        def merge(rows: np.ndarray) -> Floats:
+            merged = np.empty((len(rows), len(table.counts)))
+            _merge(rows, anchor, group, shares, merged)
+            return merged
+
+        at_zero = merge(np.maximum(self.at_zero, _FLOOR).astype(np.float32)[None])[0]
+        table.at_zero = np.where(at_zero > _FLOOR / 2, at_zero, -np.inf)
+        table.values = np.vstack(parallel_map(merge, np.array_split(self.values, 4))).astype(np.float32)
         return table
 
     def _rough_fit(self) -> Floats:
         """Each pattern's log-likelihood under weights on the knots, from some EM steps."""
-        peak = self._values.max(axis=0)
-        heights = self._values - peak
+        peak = self.values.max(axis=0)
+        heights = self.values - peak
         np.exp(np.maximum(heights, -40, out=heights), out=heights)
         shares = (self.counts / self.counts.sum()).astype(np.float32)
         weights = np.full(len(heights), 1 / len(heights), dtype=np.float32)
@@ -82,7 +94,7 @@ class CurveTable:
 
     def _centres_and_widths(self) -> tuple[Floats, Floats]:
         """The mean and SD of log rate under each curve. Peaks narrower than the knots are flattened first."""
-        values, columns = self._values, np.arange(len(self.counts))
+        values, columns = self.values, np.arange(len(self.counts))
         top = values.argmax(axis=0)
         peak = values[top, columns]
         neighbours = (
@@ -106,16 +118,16 @@ class CurveTable:
     def _bends(self) -> np.ndarray:
         """Second derivatives at the knots, from the spline's tridiagonal equations."""
         gaps = np.diff(self._knots)
-        slopes = np.diff(self._values, axis=0)
+        slopes = np.diff(self.values, axis=0)
         slopes /= gaps[:, None]
         system = np.diag(gaps[:-1] + gaps[1:]) / 3 + (np.diag(gaps[1:-1], 1) + np.diag(gaps[1:-1], -1)) / 6
-        bends = np.zeros_like(self._values)
+        bends = np.zeros_like(self.values)
         bends[1:-1] = np.linalg.inv(system).astype(np.float32) @ np.diff(slopes, axis=0)
         return bends
 
     def _interpolate(self, rates: Floats, orders: int) -> Floats:
         out = np.empty((orders, len(rates), len(self.counts)))
-        _splines(self._knots, self._values, self._bends, self._at_zero, rates, out)
+        _splines(self._knots, self.values, self._bends, self.at_zero, rates, out)
         return out
 
 
@@ -123,12 +135,12 @@ class CurveTable:
 def _splines(
     knots: Floats, values: Floats, bends: Floats, at_zero: Floats, rates: Floats, out: Floats
 ) -> None:
-    """Below the first knot a curve is a power of the rate, so it goes on straight. Above the last it is flat."""
+    """Below the first knot a curve is a power of the rate, or nears its value at 0. Above the last it is flat."""
     for index in range(len(rates)):
         if rates[index] <= 0.0:
             for order in range(len(out)):
                 for pattern in range(len(at_zero)):
-                    out[order, index, pattern] = 0.0 if order else at_zero[pattern]
+                    out[order, index, pattern] = 0.0 if order else np.float32(at_zero[pattern])
             continue
         x = min(math.log(rates[index]), knots[-1])
         left = 0
@@ -153,3 +165,31 @@ def _splines(
                     + terms[2] * bends[left, pattern]
                     + terms[3] * bends[left + 1, pattern]
                 )
+            if b < 0.0:
+                nearness = math.exp(x - knots[0])
+                for pattern in range(len(at_zero)):
+                    if at_zero[pattern] > _FLOOR:
+                        # Both in single precision, so that rounding does not pass for a slope.
+                        at_origin = np.float32(at_zero[pattern])
+                        fall = min(np.float64(values[0, pattern]) - at_origin, 0.0) * nearness
+                        out[order, index, pattern] = fall + (0.0 if order else at_origin)
+
+
+@kernel
+def _merge(rows: Floats, anchor: Floats, groups: Ints, shares: Floats, merged: Floats) -> None:
+    """Each group's mean anchor, plus the log of its mean of exp(row - anchor)."""
+    size = merged.shape[1]
+    offsets = np.zeros(size)
+    for pattern in range(len(groups)):
+        offsets[groups[pattern]] += shares[pattern] * anchor[pattern]
+    for row in range(len(rows)):
+        peaks, sums = np.zeros(size), np.zeros(size)
+        for group in range(size):
+            peaks[group] = -math.inf
+        for pattern in range(len(groups)):
+            peaks[groups[pattern]] = max(peaks[groups[pattern]], rows[row, pattern] - anchor[pattern])
+        for pattern in range(len(groups)):
+            group = groups[pattern]
+            sums[group] += shares[pattern] * math.exp(rows[row, pattern] - anchor[pattern] - peaks[group])
+        for group in range(size):
+            merged[row, group] = offsets[group] + peaks[group] + math.log(sums[group])

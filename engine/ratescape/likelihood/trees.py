@@ -19,7 +19,7 @@ from ratescape.models.rates import RateDistribution
 from ratescape.models.substitution import SubstitutionModel
 from ratescape.runtime.arrays import Floats, Ints
 from ratescape.runtime.errors import InputError
-from ratescape.runtime.threads import parallel_map
+from ratescape.runtime.threads import parallel_map, thread_count
 
 # Longer blocks repeat more, but the entries of a few nodes should fit in the second-level cache.
 BLOCK_PATTERNS = 8192
@@ -42,6 +42,15 @@ class Gradient:
     by_time: Floats
     by_q: Floats
     by_root_freqs: Floats
+
+
+def estimated_memory(patterns: Patterns, classes: int) -> int:
+    """Bytes for a fit and its site table if nothing repeats: the links, the workspaces and the tables."""
+    n_nodes, n_patterns = 2 * len(patterns.names), len(patterns.counts)
+    workspace = 18 * min(n_nodes * n_patterns, BLOCK_CELLS) + 128 * n_nodes
+    table_rows = 80 + 6 * len(patterns.names) ** 0.5
+    per_pattern = 3 * n_nodes + 12 * table_rows + 32 * classes
+    return int(thread_count() * workspace + n_patterns * per_pattern + 150 * n_nodes * classes)
 
 
 class _Workspace:

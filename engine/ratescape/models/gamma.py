@@ -29,15 +29,21 @@ class GammaQuadrature:
 
     def __init__(self, alpha: float, tree_length: float, taxa: int) -> None:
         step, sharpness = 0.5, tree_length + 2 * alpha + 1
-        saturation = math.sqrt(3 * taxa) + 3 * math.sqrt(alpha) + 3
-        s = np.arange(-6.0, saturation + 60, step)
-        linear, stretch = np.logaddexp(0, s), np.exp((s - saturation) / 6)
-        rates = (linear * (1 + stretch)) ** 2 / sharpness
-        log_spacing = 2 * step * (1 / (1 + np.exp(-s)) / linear + stretch / (1 + stretch) / 6)
-        reach = 1 + (40 + 8 * math.sqrt(alpha)) / alpha
-        used = rates < max(reach, saturation**2 / sharpness) if tree_length > 0 else rates < reach
+        # A site with n changes pulls the posterior to about (n + alpha) / (tree_length + alpha).
+        slowest = alpha / (2 * tree_length + alpha) * max(1 - 12 / math.sqrt(alpha), 0)
+        fastest = max(
+            1 + (25 + 12 * math.sqrt(alpha)) / alpha, (2 * taxa + alpha) / (tree_length + alpha + 1)
+        )
+        saturation, scale = math.sqrt(3 * taxa + 2 * alpha) + 10, max(4.0, 2 * math.sqrt(alpha))
+        s = np.arange(-6.0, saturation + scale * math.log(2 + math.sqrt(fastest * sharpness)), step)
+        # softplus(s), stretched more and more beyond saturation
+        warped = s + scale * np.exp((s - saturation) / scale) - scale * math.exp(-saturation / scale)
+        roots = np.logaddexp(0, warped)
+        slopes = (1 + np.exp((s - saturation) / scale)) / (1 + np.exp(-warped))
+        rates = roots**2 / sharpness
+        used = (slowest < rates) & (rates < fastest)
         self.rates = np.append(0.0, rates[used])
-        self._log_spacing = log_spacing[used]
+        self._log_spacing = (2 * step * slopes / roots)[used]
 
     def weights(self, alpha: Floats) -> Floats:
         """`alpha.shape + (nodes,)`"""

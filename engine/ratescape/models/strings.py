@@ -44,6 +44,11 @@ class RateSpec:
         return cls("R", classes, invariant, rates=(None,) * classes, weights=(None,) * classes)
 
     @property
+    def is_all_free(self) -> bool:
+        """Whether this is +R or +I+R with no value given."""
+        return self == RateSpec.free(self.classes, invariant=self.invariant)
+
+    @property
     def name(self) -> str:
         """As in a table of models: `R4`, `I+G4`, `one rate`."""
         main = self.kind if self.kind in ("", "GC") else f"{self.kind}{self.classes}"

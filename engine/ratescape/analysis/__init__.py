@@ -1,0 +1,1 @@
+"""From files to results: fits, scans, their uncertainty and their exports."""

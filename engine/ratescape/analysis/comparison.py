@@ -1,0 +1,129 @@
+"""The result of a scan: rate models side by side, and the choice among them."""
+
+import math
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ratescape.analysis.result import Fit
+from ratescape.fitting.npmle import Ceiling
+from ratescape.runtime.html import summary_html
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_T_95 = 2.776  # for five folds
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Scan:
+    """`scan["R4"]` is one of `fits`. `npmle` is the ceiling on the tree and Q of the highest-scoring fit.
+
+    `held_out` gives each model's log-likelihood on each fold of sites left out of the fit of its rates.
+    `skipped` gives the cause for each model that has no fit. A cancelled scan holds what it had reached.
+    """
+
+    fits: list[Fit]
+    npmle: Ceiling | None = None
+    held_out: dict[str, tuple[float, ...]] = field(default_factory=dict)
+    skipped: dict[str, str] = field(default_factory=dict)
+
+    def __getitem__(self, name: str) -> Fit:
+        return {fit.name: fit for fit in self.fits}[name]
+
+    @property
+    def chosen(self) -> str:
+        """The name of the model with the lowest BIC. A near tie goes to the earlier model."""
+        lowest = min(fit.bic for fit in self.fits)
+        return next(fit.name for fit in self.fits if fit.bic < lowest + 0.01)
+
+    @property
+    def best(self) -> Fit:
+        """The chosen model's fit."""
+        return replace(self[self.chosen], scan=self)
+
+    @property
+    def reason(self) -> str:
+        """Why that model is chosen, and whether the other criteria agree."""
+        best = self[self.chosen]
+        text = f"{best.name} is chosen because it has the lowest BIC"
+        if others := [fit for fit in self.fits if fit is not best]:
+            second = min(others, key=lambda fit: fit.bic)
+            text += f", by {max(second.bic - best.bic, 0):.1f} over {second.name}"
+        by_aic = min(self.fits, key=lambda fit: fit.aic)
+        text += ". AIC agrees." if best.aic < by_aic.aic + 0.01 else f". AIC prefers {by_aic.name}."
+        if best.name in self.held_out:
+            top, (behind, error) = self._best_predictor(), self._behind(best.name)
+            if top == best.name:
+                text += " It also predicts held-out sites best."
+            else:
+                verdict = "within" if behind <= _T_95 * error else "beyond"
+                text += (
+                    f" On held-out sites {top} gains {behind:.1f} ± {error:.1f}, which is {verdict} noise."
+                )
+        if self.npmle:
+            spare = max(self.npmle.log_likelihood + self.npmle.gap - best.log_likelihood, 0)
+            text += f" The ceiling over all rate distributions is {spare:.1f} higher."
+        free = [fit for fit in self.fits if fit.spec.rates.kind == "R"]
+        if best in free and best.distribution.classes == max(fit.distribution.classes for fit in free):
+            text += " No larger model was tried: more classes may fit better still."
+        return text
+
+    def _best_predictor(self) -> str:
+        return max(self.held_out, key=lambda name: round(sum(self.held_out[name]), 2))
+
+    def _behind(self, name: str) -> tuple[float, float]:
+        """How far a model's held-out total is below the best, and the standard error of that from the folds."""
+        behind = np.subtract(self.held_out[self._best_predictor()], self.held_out[name])
+        if not np.isfinite(behind).all():
+            return math.inf, 0.0
+        return float(behind.sum()), float(behind.std(ddof=1) * math.sqrt(len(behind)))
+
+    def columns(self) -> dict[str, list[Any]]:
+        """The table of models as plain lists."""
+        columns = {
+            key: [getattr(fit, key) for fit in self.fits]
+            for key in ("name", "n_parameters", "log_likelihood", "aic", "aicc", "bic")
+        }
+        scored = [name if name in self.held_out else None for name in columns["name"]]
+        columns["cv_log_likelihood"] = [name and sum(self.held_out[name]) for name in scored]
+        columns["cv_error"] = [name and self._behind(name)[1] for name in scored]
+        columns["converged"] = [fit.converged for fit in self.fits]
+        return columns
+
+    def table(self) -> "pd.DataFrame":
+        """One row for each model. `cv_error` is the standard error of its distance from the best predictor."""
+        import pandas as pd
+
+        return pd.DataFrame(self.columns()).astype(
+            dict.fromkeys(("aicc", "cv_log_likelihood", "cv_error"), float)
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `ratescape scan --json` prints."""
+        columns = self.columns()
+        fits = [
+            fit.to_dict() | {key: _finite(columns[key][row]) for key in ("cv_log_likelihood", "cv_error")}
+            for row, fit in enumerate(self.fits)
+        ]
+        keys = "log_likelihood", "rates", "weights", "gap", "converged", "checked_rates"
+        npmle = self.npmle and {key: getattr(self.npmle, key) for key in keys}
+        return {
+            "chosen": self.chosen,
+            "reason": self.reason,
+            "fits": fits,
+            "npmle": npmle,
+            "skipped": self.skipped,
+        }
+
+    def __repr__(self) -> str:
+        return f"Scan({len(self.fits)} models, chosen={self.chosen!r})"
+
+    def _repr_html_(self) -> str:
+        return summary_html(self.reason, self.columns(), digits=9)
+
+
+def _finite(value: float | None) -> float | None:
+    """JSON has no infinity."""
+    return value if value is not None and math.isfinite(value) else None

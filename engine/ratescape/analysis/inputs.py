@@ -1,0 +1,116 @@
+"""What a fit is given: the data, read and checked once, and the settings."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ratescape.data.alignment import MISSING, Alignment
+from ratescape.data.alignment_files import read_alignment
+from ratescape.data.matching import iqtree_names, listing, match
+from ratescape.data.newick import to_newick
+from ratescape.data.patterns import Patterns, compress
+from ratescape.data.tree import Tree
+from ratescape.data.tree_files import read_tree
+from ratescape.likelihood.trees import estimated_memory
+from ratescape.runtime import limits
+from ratescape.runtime.errors import InputError
+
+BRANCH_LENGTHS = ("fit", "fixed")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`min_bases` leaves out columns with fewer observed bases. `seed` drives cross-validation and the bootstrap."""
+
+    branch_lengths: str = "fit"
+    min_bases: int = 1
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.branch_lengths not in BRANCH_LENGTHS:
+            raise InputError(f"branch_lengths must be 'fit' or 'fixed', not {self.branch_lengths!r}.")
+        for name, least in ("min_bases", 1), ("seed", 0):
+            value = getattr(self, name)
+            if not isinstance(value, int | np.integer) or value < least:
+                raise InputError(f"{name} must be a whole number, {least} or more, not {value!r}.")
+            object.__setattr__(self, name, int(value))
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """`tree` is the tree as given, if any. `iqtree_names` is what IQ-TREE calls each row of the user's file."""
+
+    alignment: Alignment
+    tree: Tree | None
+    settings: Settings
+    iqtree_names: tuple[str, ...]
+
+    @property
+    def fit_lengths(self) -> bool:
+        return self.settings.branch_lengths == "fit"
+
+    @cached_property
+    def patterns(self) -> Patterns:
+        return compress(self.alignment, min_bases=self.settings.min_bases)
+
+    def check_memory(self, classes: int) -> None:
+        limits.MEMORY_BYTES.check(estimated_memory(self.patterns, classes), self.alignment.source)
+
+    def checksums(self) -> dict[str, str | None]:
+        """SHA-256 of the content, so the same data have the same checksum in any format or order of rows."""
+        digest = hashlib.sha256(json.dumps(sorted(self.alignment.names)).encode())
+        for row in sorted(range(self.alignment.n_taxa), key=self.alignment.names.__getitem__):
+            digest.update(self.alignment.states[row].tobytes())
+        tree = None if self.tree is None else hashlib.sha256(to_newick(self.tree).encode()).hexdigest()
+        return {"alignment": digest.hexdigest(), "tree": tree}
+
+    @cached_property
+    def notes(self) -> tuple[str, ...]:
+        """What the user should know about these data."""
+        patterns, notes = self.patterns, list(self.alignment.notes)
+        several_bases = (patterns.states != MISSING).sum(axis=0, dtype=np.int32) > 1
+        constant = patterns.is_constant()
+        if constant.all():
+            notes.append("No column varies, so these data say nothing about rates or substitutions.")
+        elif not constant[several_bases].any():
+            notes.append(
+                "No column is constant. If constant sites were removed, as in a SNP alignment, the rates are "
+                "biased upwards and slow classes are missing: fit the full alignment instead."
+            )
+        if empty := [
+            name for name, row in zip(patterns.names, patterns.states, strict=True) if row.min() == MISSING
+        ]:
+            notes.append(
+                f"No base is observed in {listing(empty)}, so the data cannot place or measure them."
+            )
+        if absent := [base for base, count in zip("ACGT", patterns.base_counts(), strict=True) if not count]:
+            notes.append(
+                f"The base{'s' * (len(absent) > 1)} {', '.join(absent)} never occur{'s' * (len(absent) == 1)}."
+            )
+        if left_out := self.alignment.n_sites - patterns.n_sites:
+            least = self.settings.min_bases
+            why = "hold no base" if least == 1 else f"have fewer than {least} observed bases"
+            notes.append(f"{left_out:,} of {self.alignment.n_sites:,} columns {why} and are left out.")
+        return tuple(notes)
+
+
+def read_inputs(
+    alignment: Any, tree: Any, settings: Settings, *, tree_index: int | None = None, shared_taxa: bool = False
+) -> Inputs:
+    if tree is None and settings.branch_lengths == "fixed":
+        raise InputError(
+            "Branch lengths can be held fixed only on a given tree. Give one, or let them be fitted."
+        )
+    if tree is None and (tree_index is not None or shared_taxa):
+        raise InputError("Picking one of several trees, or keeping the shared taxa, needs a tree.")
+    as_read = matched = read_alignment(alignment)
+    given_tree = None
+    if tree is not None:
+        matched, given_tree = match(as_read, read_tree(tree, index=tree_index), shared_taxa=shared_taxa)
+    if matched.n_taxa < 2:
+        raise InputError(f"{matched.source}: a fit needs at least two sequences.")
+    return Inputs(matched, given_tree, settings, iqtree_names(as_read, matched.names) or matched.names)

@@ -1,0 +1,111 @@
+"""Fit every rate model to one alignment and tree, and score them against one another."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from ratescape.analysis.comparison import Scan
+from ratescape.analysis.inputs import Inputs
+from ratescape.analysis.result import Fit
+from ratescape.analysis.uncertainty import FOLDS, Refitter, split_sites
+from ratescape.data.tree import Tree
+from ratescape.fitting.estimate import Estimate
+from ratescape.fitting.fitter import Fitter
+from ratescape.likelihood.table import CurveTable
+from ratescape.models.strings import ModelSpec, RateSpec
+from ratescape.runtime.errors import InputError
+from ratescape.runtime.progress import Step
+
+_GAMMA = RateSpec("G", 4)
+_SHARE_FOR_FITS = 0.85
+
+
+def rate_models(max_classes: int, *, fit_lengths: bool) -> list[RateSpec]:
+    """Every model comes after those nested in it. With fitted lengths, one rate and R1 are the same model."""
+    baselines = [RateSpec.free(1), RateSpec(invariant=True), _GAMMA, replace(_GAMMA, invariant=True)]
+    models = [*([] if fit_lengths else [RateSpec()]), *baselines]
+    for classes in range(2, max_classes + 1):
+        models += [RateSpec.free(classes - 1, invariant=True)] * (classes > 2) + [RateSpec.free(classes)]
+    return [*models, RateSpec("GC", 4)]
+
+
+def is_nested(small: RateSpec, large: RateSpec) -> bool:
+    """Whether every distribution of `small` is also one of `large`."""
+    if small == large or small.kind == "GC":
+        return False
+    if large.kind == "R":
+        return small.classes + (small.invariant and not large.invariant) <= large.classes
+    if small.classes == 1:
+        return large.invariant >= small.invariant and (large.invariant or large.kind != "")
+    return large.invariant and small == replace(large, invariant=False)
+
+
+def compare_models(inputs: Inputs, spec: ModelSpec, tree: Tree, max_classes: int) -> Iterator[Step[Scan]]:
+    fitter = Fitter(inputs.patterns, tree, spec, fit_lengths=inputs.fit_lengths)
+    models = rate_models(max_classes, fit_lengths=inputs.fit_lengths)
+    fits: list[Fit] = []
+    skipped: dict[str, str] = {}
+
+    def so_far(done: list[Fit], rates: RateSpec, step: Step[Estimate]) -> Scan:
+        assert step.result is not None
+        fits = done or [Fit(inputs, replace(spec, rates=rates), tree, step.result())]
+        reached = {fit.name for fit in fits}
+        cancelled = {model.name: "the scan was stopped" for model in models if model.name not in reached}
+        return Scan(_in_table_order(fits), skipped=cancelled | skipped)
+
+    for index, rates in enumerate(models):
+        try:
+            for step in _fit_above_nested(fitter, rates, fits):
+                top = max([step.log_likelihood or -float("inf"), *(fit.log_likelihood for fit in fits)])
+                value = top if fits or step.log_likelihood else None
+                yield Step(
+                    step.stage,
+                    _SHARE_FOR_FITS * index / len(models),
+                    value,
+                    partial(so_far, fits, rates, step),
+                )
+            assert step.result is not None
+            fits = [*fits, Fit(inputs, replace(spec, rates=rates), tree, step.result())]
+        except (InputError, ArithmeticError, ValueError, MemoryError) as error:
+            if not fits:
+                raise
+            skipped[rates.name] = str(error) or type(error).__name__
+    yield from _score(Scan(_in_table_order(fits), skipped=skipped))
+
+
+def _fit_above_nested(fitter: Fitter, rates: RateSpec, fits: list[Fit]) -> Iterator[Step[Estimate]]:
+    for step in fitter.fit(rates):
+        yield step
+    nested = [fit for fit in fits if is_nested(fit.spec.rates, rates)]
+    if nested and step.log_likelihood is not None:
+        best = max(nested, key=lambda fit: fit.log_likelihood)
+        if best.log_likelihood > step.log_likelihood:
+            yield from fitter.refit_from(
+                best.estimate, best.spec.rates, rates, shortfall=best.log_likelihood - step.log_likelihood
+            )
+
+
+def _score(scan: Scan) -> Iterator[Step[Scan]]:
+    """Add the ceiling, then the held-out scores."""
+    top = max(scan.fits, key=lambda fit: fit.log_likelihood)
+    for step in top.ceiling_steps():
+        scan = replace(scan, npmle=step.result and step.result())
+        yield Step(step.stage, _SHARE_FOR_FITS, top.log_likelihood, partial(replace, scan))
+    inputs, table, tabulated = top.inputs, None, None
+    if inputs.patterns.n_sites >= 2 * FOLDS:
+        folds, held_out = split_sites(inputs.patterns.counts, inputs.settings.seed), {}
+        for index, fit in enumerate(scan.fits):
+            setting = fit.substitution_model, fit.curves.lengths.tobytes()
+            if table is None or tabulated != setting:
+                table, tabulated = CurveTable(fit.curves), setting
+            refitter = Refitter(fit.estimate, fit.spec.rates, table, fit_lengths=inputs.fit_lengths)
+            held_out[fit.name] = tuple(refitter.held_out(folds).tolist())
+            done = _SHARE_FOR_FITS + (1 - _SHARE_FOR_FITS) * index / len(scan.fits)
+            yield Step("Cross-validation over sites", done, top.log_likelihood, partial(replace, scan))
+        scan = replace(scan, held_out=held_out)
+    yield Step("Done", 1.0, top.log_likelihood, partial(replace, scan))
+
+
+def _in_table_order(fits: list[Fit]) -> list[Fit]:
+    """R1, R2, ... first, then the baselines, then I+R2, I+R3, ..."""
+    return sorted(fits, key=lambda fit: 1 if fit.spec.rates.kind != "R" else 2 * fit.spec.rates.invariant)

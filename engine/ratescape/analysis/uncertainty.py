@@ -1,0 +1,160 @@
+"""How well the data determine a fitted rate distribution, and how well it predicts sites that it has not seen."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+
+import numpy as np
+
+from ratescape.analysis.profiles import FreeClasses, Interval, class_intervals, gamma_intervals
+from ratescape.fitting.classes import distinct
+from ratescape.fitting.coordinates import shares_beside_invariant
+from ratescape.fitting.estimate import Estimate
+from ratescape.fitting.gamma import gamma_start, refine_gamma
+from ratescape.fitting.joint import has_free_scale
+from ratescape.fitting.mixture import ladder
+from ratescape.likelihood.curves import log_likelihood, mix
+from ratescape.likelihood.table import CurveTable
+from ratescape.models.rates import RateDistribution
+from ratescape.models.strings import RateSpec
+from ratescape.runtime import limits
+from ratescape.runtime.arrays import Floats
+from ratescape.runtime.errors import InputError
+from ratescape.runtime.html import summary_html
+from ratescape.runtime.progress import Step
+
+FOLDS = 5
+# Half the 95% point of chi-squared on the 2 degrees of freedom that a class adds.
+_WORTH_A_CLASS = 2.996
+
+
+@dataclass(frozen=True)
+class Uncertainty:
+    """95% profile `intervals`, and a pointwise 95% bootstrap band for the share of sites at or below each rate.
+
+    `held_fixed` says what both are conditional on.
+    """
+
+    intervals: tuple[Interval, ...]
+    band_rates: tuple[float, ...] = field(repr=False)
+    band_low: tuple[float, ...] = field(repr=False)
+    band_high: tuple[float, ...] = field(repr=False)
+    replicates: int
+    held_fixed: str
+
+    def columns(self) -> dict[str, list[object]]:
+        """The intervals as a table, ready for `pandas.DataFrame`."""
+        names = {
+            "quantity": "quantity",
+            "class": "index",
+            "estimate": "estimate",
+            "low": "low",
+            "high": "high",
+        }
+        return {title: [getattr(row, name) for row in self.intervals] for title, name in names.items()}
+
+    def _repr_html_(self) -> str:
+        return summary_html(f"95% profile-likelihood intervals. {self.held_fixed}", self.columns(), digits=4)
+
+
+class Refitter:
+    """Refits the rate part of one estimate to resampled sites, on a table that is exact at that estimate."""
+
+    def __init__(self, estimate: Estimate, spec: RateSpec, table: CurveTable, *, fit_lengths: bool) -> None:
+        self._estimate, self._spec, self._fit_lengths = estimate, spec, fit_lengths
+        self._free_scale = has_free_scale(spec, fit_lengths=fit_lengths)
+        self._relative = fit_lengths and self._free_scale
+        rates, weights = estimate.distribution.arrays()
+        self._table = table.coarsened(mix(estimate.curves.log_curves(rates), weights)[0])
+        self._classes = None
+        if spec.kind == "R":
+            distribution, used = estimate.distribution, spec
+            if spec.is_all_free:
+                distribution = distinct(distribution, pinned=spec.invariant)
+                used = RateSpec.free(distribution.classes - spec.invariant, invariant=spec.invariant)
+            self._classes = FreeClasses.of(distribution, used)
+
+    def uncertainty_steps(self, replicates: int, seed: int) -> Iterator[Step[Uncertainty]]:
+        if replicates < 1:
+            raise InputError(f"The bootstrap needs at least 1 replicate, not {replicates}.")
+        limits.REPLICATES.check(replicates)
+        if shares_beside_invariant(self._spec):
+            raise InputError("Intervals need +I to be given too, or the weights to be free.")
+        intervals = []
+        for interval in self._intervals():
+            intervals.append(interval)
+            yield Step("Profile intervals")
+        generator, counts = np.random.default_rng(seed), self._table.counts
+        draws = []
+        for replicate in range(replicates):
+            drawn = self._refit(
+                generator.multinomial(round(counts.sum()), counts / counts.sum()).astype(float)
+            )
+            draws.append(drawn.scaled(1 / drawn.mean) if self._relative and drawn.mean > 0 else drawn)
+            yield Step("Bootstrap over sites", (replicate + 1) / replicates)
+        band = (tuple(part.tolist()) for part in _band(draws))
+        held_fixed = (
+            "They hold the topology, Q and the relative branch lengths at their fitted values. The tree's overall "
+            "length is free, and rates are relative to their mean."
+            if self._relative
+            else "They hold the tree, its branch lengths and Q fixed."
+        )
+        result = Uncertainty(tuple(intervals), next(band), next(band), next(band), replicates, held_fixed)
+        yield Step("Bootstrap over sites", 1.0, None, lambda: result)
+
+    def held_out(self, folds: Floats) -> Floats:
+        """(folds,): the exact log-likelihood of each fold's sites, with rates fitted to the other folds."""
+        curves, scores = self._estimate.curves, []
+        for test in folds:
+            train = np.bincount(self._table.groups, curves.counts - test, len(self._table.counts))
+            rates, weights = self._refit(train.astype(float)).arrays()
+            per_pattern = mix(curves.log_curves(rates), weights)[0]
+            scores.append(test[test > 0] @ per_pattern[test > 0])
+        return np.array(scores)
+
+    def distinguishable_classes(self) -> int:
+        """The fewest classes that fit not significantly worse than the estimate."""
+        classes = distinct(self._estimate.distribution).classes
+        if self._classes is not None:
+            reached = self._classes.refit(self._table)[0]
+        else:
+            reached = log_likelihood(self._table, self._estimate.distribution)
+        for fewer, fits in enumerate(islice(ladder(self._table, tolerance=1e-3), classes - 1), 1):
+            if fits[0].log_likelihood > reached - _WORTH_A_CLASS:
+                return fewer
+        return classes
+
+    def _intervals(self) -> Iterator[Interval]:
+        if self._classes is not None:
+            return class_intervals(self._table, self._classes, relative=self._relative)
+        return gamma_intervals(self._table, self._estimate, self._spec, free_scale=self._free_scale)
+
+    def _refit(self, counts: Floats) -> RateDistribution:
+        table, estimate = self._table.with_counts(counts), self._estimate
+        if self._classes is not None:
+            return self._classes.refit(table)[1]
+        if self._spec.invariant and estimate.distribution.weights[0] < 1e-3:  # a share at 0 would stay there
+            mean = estimate.distribution.mean
+            estimate = gamma_start(estimate, self._spec, mean=mean, invariant=1e-3, alpha=estimate.alpha)
+        return refine_gamma(table, estimate, self._spec, free_scale=self._free_scale).distribution
+
+
+def split_sites(counts: Floats, seed: int) -> Floats:
+    """(FOLDS, patterns): the sites dealt at random into folds of equal size."""
+    sites = np.random.default_rng(seed).permutation(np.repeat(np.arange(len(counts)), counts.astype(int)))
+    return np.array(
+        [np.bincount(sites[fold::FOLDS], minlength=len(counts)) for fold in range(FOLDS)], dtype=float
+    )
+
+
+def _band(draws: list[RateDistribution]) -> tuple[Floats, Floats, Floats]:
+    """At rate 0, and across the rates that hold any real weight."""
+    arrays = [draw.ascending().arrays() for draw in draws]
+    used = np.concatenate([rates[(rates > 0) & (weights > 1e-4)] for rates, weights in arrays])
+    used = used if len(used) else np.ones(1)
+    grid = np.append(0.0, np.geomspace(np.quantile(used, 0.002) / 1.5, np.quantile(used, 0.998) * 1.5, 400))
+    shares = [
+        np.append(0, np.cumsum(weights))[np.searchsorted(rates, grid, "right")] for rates, weights in arrays
+    ]
+    low, high = np.clip(np.quantile(shares, [0.025, 0.975], axis=0), 0, 1)
+    return grid, low, high

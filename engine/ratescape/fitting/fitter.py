@@ -1,0 +1,197 @@
+"""The default fitter for trees: search on tables, climb on exact passes, and look again from the top."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from ratescape.data.patterns import Patterns
+from ratescape.data.tree import Tree
+from ratescape.fitting.classes import distinct, padded, simplified
+from ratescape.fitting.coordinates import ALPHA_RANGE
+from ratescape.fitting.estimate import Estimate
+from ratescape.fitting.initial import curves_as_given, curves_to_refit, initial_model
+from ratescape.fitting.joint import climb, has_free_scale
+from ratescape.fitting.mixture import refine
+from ratescape.fitting.starts import TABLE_TOLERANCE, Starts, loosened
+from ratescape.likelihood.curves import log_likelihood
+from ratescape.models.rates import RateDistribution
+from ratescape.models.strings import ModelSpec, RateSpec
+from ratescape.runtime.errors import InputError
+from ratescape.runtime.progress import Step, last_of
+
+TOLERANCE = 1e-3
+_ROUGH_TOLERANCE = 0.5
+_ROUGH_CLASSES = 4
+_MAX_CLIMBS = 6
+
+
+class Fitter:
+    """Fits rate models to one alignment and tree. All of them start from one rough fit of the lengths and Q,
+    so a model gets the same answer alone as among others.
+    """
+
+    def __init__(self, patterns: Patterns, tree: Tree, spec: ModelSpec, *, fit_lengths: bool) -> None:
+        self._spec, self._fit_lengths = spec, fit_lengths
+        prepare = curves_to_refit if fit_lengths else curves_as_given
+        self._first = Starts(prepare(patterns, tree, initial_model(spec, patterns)))
+        self._curves_move = fit_lengths or None in spec.parameters or spec.freqs == "estimated"
+        self._rough = None if self._curves_move else self._first
+
+    def fit(self, rates: RateSpec) -> Iterator[Step[Estimate]]:
+        """Each step's result is the best estimate so far for this model."""
+        nothing_to_search = not _is_free(rates)
+        if self._rough is None and not nothing_to_search:
+            yield from self._fit_roughly(rates)
+        starts = self._first if nothing_to_search or self._rough is None else self._rough
+        if rates.is_all_free:
+            yield from self._search(starts, rates)
+        else:
+            yield from self._climb(self._start(starts, rates), rates)
+
+    def refit_from(
+        self, nested: Estimate, nested_rates: RateSpec, rates: RateSpec, *, shortfall: float
+    ) -> Iterator[Step[Estimate]]:
+        """Fit `rates` from a special case of it that scored `shortfall` higher. It never ends below that one."""
+        distribution, alpha = nested.distribution, nested.alpha
+        if rates.kind == "R":
+            distribution = distinct(distribution, pinned=rates.invariant)
+        else:
+            share = distribution.weights[0] if nested_rates.invariant else 0.0
+            variable = list(zip(distribution.rates, distribution.weights, strict=True))[
+                nested_rates.invariant :
+            ]
+            if rates.kind and alpha is None:  # one rate is the limit of a gamma as its shape grows
+                alpha, ((rate, weight),) = ALPHA_RANGE[1], variable
+                variable = [(rate, weight / rates.classes)] * rates.classes
+            distribution = RateDistribution(*zip(*[(0.0, share)] * rates.invariant, *variable, strict=True))
+        start = replace(nested, distribution=distribution, alpha=alpha)
+        best = self._written_out(start, rates)
+        if shortfall > 10 * TOLERANCE:
+            climbed = yield from last_of(self._climb(start, rates))
+            best = max(best, climbed, key=lambda estimate: estimate.log_likelihood)
+        yield Step(rates.name, None, best.log_likelihood, partial(_same, best))
+
+    def _fit_roughly(self, rates: RateSpec) -> Iterator[Step[Estimate]]:
+        def as_requested(step: Step[Estimate]) -> Estimate:
+            assert step.result is not None
+            start = self._start(Starts(step.result().curves), rates)
+            return self._written_out(
+                replace(start, log_likelihood=log_likelihood(start.curves, start.distribution)), rates
+            )
+
+        rough = RateSpec.free(_ROUGH_CLASSES)
+        for step in self._climb(self._start(self._first, rough), rough, _ROUGH_TOLERANCE):
+            # Its likelihood is that of another model unless this is the one asked for.
+            value = step.log_likelihood if rates == rough else None
+            yield Step("Branch lengths and Q", None, value, partial(as_requested, step))
+        assert step.result is not None
+        self._rough = Starts(step.result().curves)
+
+    def _start(self, starts: Starts, rates: RateSpec) -> Estimate:
+        if rates.kind != "R":
+            return starts.gamma(rates, free_scale=has_free_scale(rates, fit_lengths=False))
+        if rates.is_all_free:
+            return starts.free(rates.classes, pinned=rates.invariant)[0]
+        start = starts.partly_given(rates)
+        if self._fit_lengths and start.distribution.mean > 0:
+            return replace(
+                start, curves=start.curves.at(lengths=start.curves.lengths / start.distribution.mean)
+            )
+        return start
+
+    def _search(self, starts: Starts, rates: RateSpec) -> Iterator[Step[Estimate]]:
+        """Climb from each maximum on the table that could overtake the best, until the table shows no new one."""
+        best: Estimate | None = None
+        visited: list[RateDistribution] = []
+        start: Estimate | None = self._start(starts, rates)
+        for _ in range(_MAX_CLIMBS):
+            if start is None:
+                break
+            for step in self._climb(start, rates):
+                if best is None or (step.log_likelihood or -np.inf) > best.log_likelihood:
+                    yield step
+                else:
+                    yield Step(
+                        f"{rates.name}, from another start", None, best.log_likelihood, partial(_same, best)
+                    )
+            assert step.result is not None
+            end = step.result()
+            visited += [start.distribution, end.distribution]
+            if best is None or end.log_likelihood > best.log_likelihood + TOLERANCE:
+                moved = np.abs(np.sqrt(end.curves.lengths) - np.sqrt(starts.curves.lengths)).sum()
+                if self._curves_move and (
+                    moved > 0.01 * np.sqrt(end.curves.lengths).sum() or rates.classes > 4
+                ):
+                    starts = Starts(end.curves)
+                best = end
+            start = _untried(starts, rates, best, visited)
+        assert best is not None
+        yield Step(rates.name, None, best.log_likelihood, partial(_same, best))
+
+    def _climb(
+        self, start: Estimate, rates: RateSpec, tolerance: float = TOLERANCE
+    ) -> Iterator[Step[Estimate]]:
+        """Classes that the start does not use stay out of the climb, and are written back into each result."""
+        used = rates
+        if rates.is_all_free:
+            if self._fit_lengths and start.distribution.mean == 0:  # no site varies: shrink the tree instead
+                start = replace(
+                    start, distribution=RateDistribution([0.0, 1.0] if rates.invariant else [1.0])
+                )
+            if start.distribution.classes == rates.invariant:
+                start = replace(start, distribution=padded(start.distribution, 2))
+            used = RateSpec.free(start.distribution.classes - rates.invariant, invariant=rates.invariant)
+        if used.kind == "R":
+            start = loosened(start, used)
+        spec = replace(self._spec, rates=used)
+        for step in climb(start, spec, fit_lengths=self._fit_lengths, tolerance=tolerance, stage=rates.name):
+            if step.log_likelihood == -np.inf:
+                raise InputError(f"The model {replace(spec, rates=rates)} gives some sites probability 0.")
+            yield step.map(partial(self._written_out, rates=rates))
+        assert step.result is not None
+        end = step.result()
+        if rates.is_all_free:
+            end = simplified(end, pinned=rates.invariant)
+        if not end.converged:
+            end = replace(end, reason="still rising at the limit on iterations")
+        end = self._written_out(end, rates)
+        yield Step(rates.name, None, end.log_likelihood, partial(_same, end))
+
+    def _written_out(self, estimate: Estimate, rates: RateSpec) -> Estimate:
+        if rates.is_all_free:
+            distribution = padded(estimate.distribution, rates.classes + rates.invariant)
+            estimate = replace(estimate, distribution=distribution, alpha=None)
+        normalise = self._fit_lengths and has_free_scale(rates, fit_lengths=True)
+        return estimate.normalised() if normalise else estimate
+
+
+def _untried(
+    starts: Starts, rates: RateSpec, best: Estimate, visited: list[RateDistribution]
+) -> Estimate | None:
+    """The best maximum on the table that no earlier climb leads to, if it is near enough to matter."""
+    pinned = [0] if rates.invariant else []
+
+    def height(distribution: RateDistribution) -> float:
+        start = distinct(distribution, pinned=rates.invariant)
+        return refine(starts.table, start, fixed_rates=pinned, tolerance=TABLE_TOLERANCE).log_likelihood
+
+    candidates = starts.free(rates.classes, pinned=rates.invariant)
+    heights = np.array([height(distribution) for distribution in visited])
+    # The table's error, and what new lengths can add, both grow with the data.
+    floor = height(best.distribution) - 2 - 5e-5 * abs(best.log_likelihood)
+    for candidate in candidates:
+        if candidate.log_likelihood > floor and np.abs(heights - candidate.log_likelihood).min() > 0.02:
+            return candidate
+    return None
+
+
+def _is_free(rates: RateSpec) -> bool:
+    if rates.kind == "R":
+        return None in rates.rates
+    return has_free_scale(rates, fit_lengths=False)
+
+
+def _same(estimate: Estimate) -> Estimate:
+    return estimate

@@ -1,0 +1,172 @@
+"""The ceiling: the maximum likelihood over all rate distributions, for one tree and Q.
+
+The gradient function D(r) = sum_i L_i(r) / L_i - n is the slope of the log-likelihood towards a new class
+at rate r. The log-likelihood is concave in the distribution, so no distribution gains more than max D.
+The maximum is found by Wang's (2007) constrained Newton method: add the peaks of D, then solve for weights.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ratescape.likelihood.curves import SiteCurves, fine_rate_grid, mix
+from ratescape.models.rates import RateDistribution
+from ratescape.runtime.arrays import Floats
+from ratescape.runtime.html import summary_html
+from ratescape.runtime.progress import Step
+
+MAX_GAP = 0.1
+_TARGET_GAP = 0.01
+_MAX_ITERATIONS = 100
+
+
+@dataclass(frozen=True)
+class Ceiling:
+    """The best rate distribution of any shape. None scores more than `gap` above its `log_likelihood`.
+
+    `gap` is the largest D(r) found by exact passes, at rate 0 and across `checked_rates`. `gradient` is D at
+    the rates in `grid`, and `start_gradient` is the same for the fit that this was measured from.
+    """
+
+    log_likelihood: float
+    rates: tuple[float, ...]
+    weights: tuple[float, ...]
+    gap: float
+    grid: tuple[float, ...] = field(repr=False)
+    gradient: tuple[float, ...] = field(repr=False)
+    start_gradient: tuple[float, ...] = field(repr=False)
+
+    @property
+    def converged(self) -> bool:
+        return self.gap <= MAX_GAP
+
+    @property
+    def checked_rates(self) -> tuple[float, float]:
+        return self.grid[1], self.grid[-1]
+
+    def sentence(self) -> str:
+        low, high = self.checked_rates
+        return (
+            f"On this tree and Q, no rate distribution scores above {self.log_likelihood + self.gap:.2f}; the "
+            f"best found has {len(self.rates)} classes and is within {self.gap:.2g} of that (checked at rate 0 "
+            f"and from {low:.1e} to {high:.1e})."
+        )
+
+    def _repr_html_(self) -> str:
+        return summary_html(self.sentence(), {"rate": self.rates, "weight": self.weights})
+
+
+def ceiling_steps(curves: SiteCurves, start: RateDistribution) -> Iterator[Step[Ceiling]]:
+    """Climb from `start`, which the result never falls below."""
+    stage, counts = "Ceiling over all rate distributions", curves.counts
+    rates, weights = start.arrays()
+    # Curves are kept as ratios to the start's site likelihoods, which keeps them within floating point.
+    anchor = mix(curves.log_curves(rates), weights)[0]
+
+    def ratios(at: Floats) -> Floats:
+        return np.exp(np.clip(curves.log_curves(at) - anchor, -80, 300))
+
+    grid = np.append(0.0, fine_rate_grid(curves))
+    on_grid = np.empty((len(grid), len(counts)))
+    for batch in np.array_split(np.arange(len(grid)), 16):
+        on_grid[batch] = ratios(grid[batch])
+        yield Step(stage)
+    start_gradient = on_grid @ counts - counts.sum()
+
+    def survey(mixed: Floats) -> tuple[Floats, Floats, Floats, float]:
+        """D on the grid, its peaks, their curves, and the largest exact D."""
+        heights = on_grid @ (counts / mixed)
+        peaks = _peaks(grid, heights)
+        at_peaks = ratios(peaks)
+        return (
+            heights - counts.sum(),
+            peaks,
+            at_peaks,
+            max(*heights, *at_peaks @ (counts / mixed)) - counts.sum(),
+        )
+
+    def result(rates: Floats, weights: Floats, mixed: Floats, gradient: Floats, gap: float) -> Step[Ceiling]:
+        order = np.argsort(rates)
+        arrays = rates[order], weights[order], grid, gradient, start_gradient
+        (rates_, weights_, *on_the_grid) = (tuple(array.tolist()) for array in arrays)
+        value = float(counts @ (anchor + np.log(mixed)))
+        ceiling = Ceiling(value, rates_, weights_, max(float(gap), 0.0), *on_the_grid)
+        return Step(stage, None, value, lambda: ceiling)
+
+    support, mixed = ratios(rates), np.ones(len(counts))
+    if start_gradient.max() > 100 * counts.sum():
+        rates, weights, support = _spread_over_grid(rates, weights, support, grid, on_grid, counts)
+    for _ in range(_MAX_ITERATIONS):
+        mixed = weights @ support
+        gradient, peaks, at_peaks, gap = survey(mixed)
+        yield result(rates, weights, mixed, gradient, gap)
+        if gap < _TARGET_GAP:
+            break
+        rates, support = np.append(rates, peaks), np.vstack([support, at_peaks])
+        weights = _newton_step(support, counts, np.append(weights, np.zeros(len(peaks))))
+        rates, support, weights = rates[weights > 0], support[weights > 0], weights[weights > 0]
+
+    # The method closes in on each rate from both sides. One class in between is as good, and easier to read.
+    merged_rates, merged_weights = _merge_neighbours(rates, weights, grid)
+    if len(merged_rates) < len(rates):
+        support = ratios(merged_rates)
+        for _ in range(3):
+            merged_weights = _newton_step(support, counts, merged_weights)
+        merged = merged_weights @ support
+        gradient, _, _, gap = survey(merged)
+        if gap < MAX_GAP / 2 and counts @ np.log(merged) >= 0:
+            used = merged_weights > 0
+            yield result(merged_rates[used], merged_weights[used], merged, gradient, gap)
+
+
+def _peaks(grid: Floats, heights: Floats) -> Floats:
+    """The rates at which D + n has a local maximum, the two ends included."""
+    from scipy.interpolate import make_interp_spline
+
+    knots = np.log(grid[1:])
+    dense = np.interp(np.linspace(0, len(knots) - 1, 200 * len(knots)), np.arange(len(knots)), knots)
+    values = make_interp_spline(knots, np.log(heights[1:]), k=5)(dense)
+    inner = 1 + np.flatnonzero((values[1:-1] > values[:-2]) & (values[1:-1] >= values[2:]))
+    inner = inner[np.argsort(-values[inner])[:60]]
+    return np.concatenate([[0.0], np.exp(dense[inner]), grid[-1:]])
+
+
+def _spread_over_grid(
+    rates: Floats, weights: Floats, support: Floats, grid: Floats, on_grid: Floats, counts: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """Newton's method only doubles the likelihood of a badly served site at each step, so EM goes first."""
+    support = np.vstack([support, on_grid])
+    weights = np.append(weights * (1 - 1e-9), np.full(len(grid), 1e-9 / len(grid)))
+    for _ in range(20):
+        weights *= support @ (counts / (weights @ support)) / counts.sum()
+    return np.append(rates, grid), weights, support
+
+
+def _newton_step(support: Floats, counts: Floats, weights: Floats) -> Floats:
+    """Maximise the quadratic model over non-negative weights, and go as far that way as truly gains."""
+    from scipy.optimize import nnls
+
+    mixed = weights @ support
+    scores = support * (np.sqrt(counts) / mixed)
+    norms = np.maximum(np.linalg.norm(scores, axis=1), 1e-3)
+    scores /= norms[:, None]
+    # With the sum of the weights as a Lagrange term, n x sum(weights), they need no constraint.
+    slope = (support @ (counts / mixed) - counts.sum()) / norms
+    factor = np.linalg.cholesky(scores @ scores.T + 1e-13 * np.eye(len(weights)))
+    target = factor.T @ (weights * norms) + np.linalg.solve(factor, slope)
+    goal = nnls(factor.T, target, maxiter=100 * len(weights))[0] / norms
+    change = (goal / goal.sum()) @ support / mixed - 1
+    for size in 0.5 ** np.arange(30):
+        if size * change.min() > -0.9 and counts @ np.log1p(size * change) >= 0:
+            return weights * (1 - size) + size * goal / goal.sum()
+    return weights
+
+
+def _merge_neighbours(rates: Floats, weights: Floats, grid: Floats) -> tuple[Floats, Floats]:
+    order = np.argsort(rates)
+    rates, weights = rates[order], weights[order]
+    places = np.interp(rates, grid, np.arange(len(grid)))
+    group = np.cumsum(np.append(0, np.diff(places) > 0.5))
+    totals = np.bincount(group, weights).astype(float)
+    return np.bincount(group, weights * rates) / totals, totals

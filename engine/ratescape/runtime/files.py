@@ -1,0 +1,44 @@
+"""Writing results, so that a crash or a full disk never leaves half a file or harms an earlier one."""
+
+import os
+import secrets
+from collections.abc import Mapping
+from pathlib import Path
+
+from ratescape.runtime.errors import InputError
+
+
+def write_file(path: str | os.PathLike[str], text: str, *, overwrite: bool = False) -> None:
+    write_files({Path(path): text}, overwrite=overwrite)
+
+
+def write_files(texts: Mapping[Path, str], *, overwrite: bool = False) -> None:
+    """All are written out in full under other names before the first takes its place."""
+    drafts: dict[Path, Path] = {}
+    try:
+        for path, text in texts.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            drafts[path] = path.with_name(f".{secrets.token_hex(6)}.part")
+            with drafts[path].open("x", encoding="utf-8", errors="backslashreplace", newline="") as stream:
+                stream.write(text)
+                stream.flush()
+                os.fsync(stream.fileno())
+        if not overwrite:
+            refuse_existing(list(texts))
+        for path, draft in drafts.items():
+            draft.replace(path)
+    except OSError as error:
+        raise InputError(f"{path}: cannot write the file: {error.strerror}.") from None
+    finally:
+        for draft in drafts.values():
+            if os.path.lexists(draft):
+                draft.unlink()
+
+
+def refuse_existing(paths: list[Path]) -> None:
+    for path in paths:
+        if os.path.lexists(path):
+            raise InputError(
+                f"{path} already exists. Choose another place, or replace it with --overwrite (in Python, "
+                "overwrite=True)."
+            )
