@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import holoviews as hv
+from bokeh.models import CustomJS, Legend
 from bokeh.palettes import interp_palette
 
 if "bokeh" not in hv.Store.renderers:
@@ -43,6 +44,13 @@ START = Role("Start", "#b8c0c9", "circle", 11)
 ESTIMATE = Role("Estimate", "#d81b60", "diamond", 16)
 TWIN = Role("Twin", "#009e73", "triangle", 14)
 MAXIMUM = Role("Maximum", "#ffffff", "plus", 13)
+
+
+def keep_legible(legend: Legend) -> None:
+    """Undo the Material theme's shrinking of a legend's markers, which leaves their shapes unreadable."""
+    legend.update(glyph_width=26, glyph_height=26)
+    for side in "glyph_width", "glyph_height":
+        legend.js_on_change(side, CustomJS(code=f"cb_obj.setv({{{side}: 26}}, {{sync: false}})"))
 
 
 def frame(height: int = 300, **options: Any) -> dict[str, Any]:

@@ -23,7 +23,7 @@ from numpy.typing import ArrayLike
 
 from ratescape.likelihood.surfaces import Surface
 from ratescape.runtime.arrays import Floats
-from ratescape_explorer.plots.style import DEPTHS, OUTLINE, Role
+from ratescape_explorer.plots.style import DEPTHS, OUTLINE, Role, keep_legible
 
 AXIS_LABELS = ("Rate γ₁", "Rate γ₂")
 DEPTH_LABEL = "Log-likelihood below the maximum"
@@ -118,7 +118,8 @@ class SurfaceFigure:
             formatter=CustomJSTickFormatter(code="return `${tick}`"),
         )
         self.figure.add_layout(bar, "right")
-        self._legend = Legend(orientation="horizontal", location="left", padding=2, margin=2)
+        self._legend = Legend(orientation="horizontal", location="left", padding=0, margin=0)
+        keep_legible(self._legend)
         self.figure.add_layout(self._legend, "above")
 
     def label_axes(self, first: str, second: str) -> None:

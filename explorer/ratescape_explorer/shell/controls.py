@@ -1,98 +1,115 @@
-"""Compact widgets, each tied both ways to a Parameter, from which it takes its label and bounds."""
+"""Compact widgets, each tied both ways to a Parameter, from which it takes its label, bounds and choices."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
-import panel_material_ui as pmui
 import param
+from panel.custom import JSComponent
 
-_FULL_WIDTH = {"sizing_mode": "stretch_width", "size": "small"}
-_BUTTON = {"&&": {"fontSize": "13px", "letterSpacing": 0, "padding": "3px 10px", "boxShadow": "none"}}
-_ONE_LINE = {
-    "&.MuiFormControl-root": {"flexDirection": "row", "alignItems": "center", "height": "27px"},
-    "& .MuiFormLabel-root": {"flex": "0 0 122px", "fontSize": "13px", "whiteSpace": "nowrap"},
-    "& strong": {"color": "text.primary", "fontVariantNumeric": "tabular-nums"},
-}
+from ratescape_explorer.shell.text import asset
 
 
-def slider(parameter: param.Parameter, **options: Any) -> Any:
+class Control(JSComponent):
+    """One of the browser's own form controls. A page of thirty opens 0.6 s sooner than with Material's.
+
+    Where there are `choices`, `value` is a position among them.
+    """
+
+    kind = param.String()
+    label = param.String()
+    value = param.Parameter()
+    choices = param.List()
+    hidden = param.List(doc="Positions of choices that are not on offer just now.")
+    start = param.Number(default=None)
+    end = param.Number(default=None)
+    step = param.Number(default=1)
+    variant = param.String(default="outlined")
+    disabled = param.Boolean()
+
+    _esm = asset("element.js", "control.js")
+    _stylesheets = [asset("colours.css", "control.css")]  # noqa: RUF012
+    _debounce = 1  # Panel would wait 50 ms before each change; a Follower drops stale ones instead
+
+    def __init__(self, kind: str, action: Callable[[], object] = lambda: None, **options: Any) -> None:
+        sizing = {} if "width" in options or kind in ("button", "switch") else {"sizing_mode": "stretch_width"}
+        super().__init__(kind=kind, **{"margin": (3, 0), **sizing, **options})
+        self._action = action
+
+    def _handle_msg(self, _click: object) -> None:
+        self._action()
+
+
+def slider(parameter: param.Parameter, **options: Any) -> Control:
     """For a Number or Integer with bounds (or soft bounds) and a step, or for a Selector of numbers."""
     if isinstance(parameter, param.Selector):
-        labels = {f"{value:,}": value for value in parameter.objects}
-        return _tied(
-            bare_slider(pmui.DiscreteSlider, label=parameter.label, options=labels, **options), parameter
-        )
-    kind = pmui.IntSlider if isinstance(parameter, param.Integer) else pmui.FloatSlider
+        return _chooser("slider", parameter, {"margin": 0, **options})
     start, end = parameter.get_soft_bounds()
-    step = parameter.step or (1 if kind is pmui.IntSlider else 0.01)
-    options = {"label": parameter.label, "start": start, "end": end, "step": step, **options}
-    if kind is pmui.FloatSlider:
-        options.setdefault("format", "0.000" if step < 0.01 else "0.00" if step < 0.1 else "0.0")
-    return _tied(bare_slider(kind, value=_value(parameter), **options), parameter)
+    step = parameter.step or (1 if isinstance(parameter, param.Integer) else 0.01)
+    return _tied("slider", parameter, {"start": start, "end": end, "step": step, "margin": 0, **options})
 
 
-def bare_slider(kind: Any = pmui.FloatSlider, **options: Any) -> Any:
-    """A slider on one line, tied to nothing."""
-    widget = kind(**{**_FULL_WIDTH, "margin": 0, "tooltips": False, "sx": _ONE_LINE, **options})
-    widget._debounce = 1  # Panel waits 50 ms before each change; a Follower drops stale ones instead
-    return widget
-
-
-def select(parameter: param.Selector, **options: Any) -> pmui.Select:
+def select(parameter: param.Selector, **options: Any) -> Control:
     """A drop-down list. Give the Selector a dict of objects to label the choices."""
-    defaults = {**_FULL_WIDTH, "margin": (8, 0, 4, 0), "label": parameter.label}
-    return _tied(pmui.Select(options=_choices(parameter), **{**defaults, **options}), parameter)
+    return _chooser("select", parameter, options)
 
 
-def toggle(parameter: param.Selector, **options: Any) -> pmui.RadioButtonGroup:
+def toggle(parameter: param.Selector, **options: Any) -> Control:
     """Two to four choices, side by side."""
-    look = {"& .MuiToggleButton-root": {"padding": "3px 8px", "textTransform": "none", "fontSize": "13px"}}
-    defaults = {**_FULL_WIDTH, "margin": (3, 0), "label": "", "variant": "outlined", "sx": look}
-    return _tied(pmui.RadioButtonGroup(options=_choices(parameter), **{**defaults, **options}), parameter)
+    return _chooser("toggle", parameter, options)
 
 
-def switch(parameter: param.Boolean, **options: Any) -> pmui.Switch:
-    look = {"& .MuiFormControlLabel-label": {"fontSize": "13px"}}
-    defaults = {"size": "small", "margin": (3, 0, 3, 6), "label": parameter.label, "sx": look}
-    return _tied(pmui.Switch(**{**defaults, **options}), parameter)
+def switch(parameter: param.Boolean, **options: Any) -> Control:
+    return _tied("switch", parameter, options)
 
 
-def field(parameter: param.Number | param.String, **options: Any) -> Any:
-    """A box to type a number or a line of text in."""
-    defaults = {**_FULL_WIDTH, "margin": (8, 0, 4, 0), "label": parameter.label, "value": _value(parameter)}
+def field(parameter: param.Number | param.String, **options: Any) -> Control:
+    """A box to type a number or a line of text in. A number out of bounds is refused in place."""
     if isinstance(parameter, param.String):
-        return _tied(pmui.TextInput(**{**defaults, **options}), parameter)
-    kind = pmui.IntInput if isinstance(parameter, param.Integer) else pmui.FloatInput
+        return _tied("text", parameter, options)
     start, end = parameter.bounds or (None, None)
-    defaults |= {"start": start, "end": end, "step": parameter.step or 1}
-    return _tied(kind(**{**defaults, **options}), parameter)
+    whole = isinstance(parameter, param.Integer)
+    return _tied("number", parameter, {"start": start, "end": end, "step": int(whole), **options})
 
 
-def button(label: str, action: Callable[[], object], **options: Any) -> pmui.Button:
-    """Give the one main action of a page `variant="contained"`."""
-    defaults = {"variant": "outlined", "size": "small", "margin": (3, 0), "align": "center", "sx": _BUTTON}
-    return pmui.Button(label=label, on_click=lambda _event: action(), **{**defaults, **options})
+def button(label: str, action: Callable[[], object], **options: Any) -> Control:
+    """`variant` is "outlined", "text" or, for the one main action of a page, "contained"."""
+    return Control("button", action, label=label, **{"align": "center", **options})
+
+
+def _chooser(kind: str, parameter: param.Selector, options: dict[str, Any]) -> Control:
+    def labels() -> list[str]:
+        named = parameter.get_range().items()
+        return [f"{value:,}" if name == str(value) and type(value) is int else name for name, value in named]
+
+    def position(value: object) -> int:
+        return parameter.objects.index(value) if value in parameter.objects else -1
+
+    control = _tied(kind, parameter, {"choices": labels(), **options}, position, lambda at: list(parameter.objects)[at])
+    parameter.owner.param.watch(
+        lambda _: control.param.update(choices=labels(), value=position(_value(parameter))),
+        parameter.name,
+        what="objects",
+    )
+    return control
 
 
 def _value(parameter: param.Parameter) -> Any:
     return getattr(parameter.owner, parameter.name)
 
 
-def _choices(parameter: param.Selector) -> Mapping[str, Any]:
-    return dict(parameter.get_range())
+def _tied(
+    kind: str,
+    parameter: param.Parameter,
+    options: dict[str, Any],
+    shown: Callable[[Any], Any] = lambda value: value,
+    meant: Callable[[Any], Any] = lambda value: value,
+) -> Control:
+    control = Control(kind, **{"label": parameter.label, "value": shown(_value(parameter)), **options})
 
-
-def _tied(widget: Any, parameter: param.Parameter) -> Any:
     def to_view(event: param.parameterized.Event) -> None:
-        if event.new is None and not parameter.allow_None:  # an emptied box
-            widget.value = _value(parameter)
-        elif event.new != _value(parameter):
-            setattr(parameter.owner, parameter.name, event.new)
+        if event.new != shown(_value(parameter)):
+            setattr(parameter.owner, parameter.name, meant(event.new))
 
-    def to_widget(_event: param.parameterized.Event) -> None:
-        widget.value = _value(parameter)
-
-    widget.value = _value(parameter)
-    widget.param.watch(to_view, "value")
-    parameter.owner.param.watch(to_widget, parameter.name)
-    return widget
+    control.param.watch(to_view, "value")
+    parameter.owner.param.watch(lambda _: control.param.update(value=shown(_value(parameter))), parameter.name)
+    return control

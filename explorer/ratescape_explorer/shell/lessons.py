@@ -39,7 +39,7 @@ class LessonStrip(pn.viewable.Viewer):
             button(f"{number}. {lesson.title}", partial(self._choose, lesson), variant="text", margin=0)
             for number, lesson in enumerate(lessons, 1)
         ]
-        self._text = maths(styles={"flex": "1 1 420px"})
+        self._text = maths(styles={"flex": "1 1 420px"}, align="center")
         self._reveal = button("Reveal answer", partial(self._write, answer=True))
         self._card = row(
             self._text,

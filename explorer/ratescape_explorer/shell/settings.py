@@ -8,7 +8,7 @@ import param
 from ratescape.models.rates import RateDistribution
 from ratescape.models.substitution import HAS_EQUAL_FREQS, PARAMETER_NAMES, SubstitutionModel
 from ratescape.runtime.errors import InputError
-from ratescape_explorer.shell.controls import bare_slider, select, slider
+from ratescape_explorer.shell.controls import Control, select, slider
 
 _LEAST_FREQ = 0.01
 
@@ -50,9 +50,9 @@ class ModelSettings(param.Parameterized):
     def model_controls(self) -> list[Any]:
         """The model, then κ and the four π, which show only for models that have them."""
         kappa = slider(self.param.kappa)
-        bounds = {"start": _LEAST_FREQ, "end": round(1 - 3 * _LEAST_FREQ, 2), "step": 0.01, "format": "0.00"}
+        bounds = {"start": _LEAST_FREQ, "end": round(1 - 3 * _LEAST_FREQ, 2), "step": 0.01, "margin": 0}
         freqs = [
-            bare_slider(label=f"π({base})", value=freq, **bounds)
+            Control("slider", label=f"π({base})", value=freq, **bounds)
             for base, freq in zip("ACGT", self.freqs, strict=True)
         ]
         showing = False

@@ -23,8 +23,8 @@ class ShareBar(JSComponent):
 
     query = param.String(default=None, allow_None=True, doc="The link's query; None where there is no link.")
 
-    _esm = asset("share.js")
-    _stylesheets = [asset("share.css")]  # noqa: RUF012
+    _esm = asset("element.js", "share.js")
+    _stylesheets = [asset("colours.css", "control.css", "share.css")]  # noqa: RUF012
 
     def __init__(
         self, session: Session, notice: Notice, python: Callable[[], str], downloads: Callable[[], Downloads]

@@ -11,11 +11,12 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-def asset(name: str) -> str:
-    return (files(__package__) / "assets" / name).read_text(encoding="utf-8")
+def asset(*names: str) -> str:
+    """Scripts or styles from `assets/`, joined."""
+    return "".join((files(__package__) / "assets" / name).read_text(encoding="utf-8") for name in names)
 
 
-_STYLE = asset("text.css")
+_STYLE = asset("colours.css", "text.css")
 
 
 def html(markup: str = "", **options: Any) -> pn.pane.HTML:

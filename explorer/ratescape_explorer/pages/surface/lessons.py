@@ -31,7 +31,7 @@ def _plausible(view: Any) -> np.ndarray:
 
 def _ridge_survives(view: Any) -> bool:
     rates1 = _plausible(view)[:, 0]
-    return bool(rates1.min() == 0 and rates1.max() > 1.5)
+    return bool(rates1.min() < 0.35 and rates1.max() > 1.6)
 
 
 def _wrong_weight_fits(view: Any) -> bool:
@@ -51,7 +51,7 @@ def _em_stalls(view: Any) -> bool:
 
 def _ridge_closes(view: Any) -> bool:
     ascending = np.sort(_plausible(view), axis=1)
-    return bool(np.all(np.abs(ascending - (0.2, 1.6)) < 0.2))
+    return bool(np.all(np.abs(ascending - (0.2, 1.2)) < 0.25))
 
 
 def _ridge_returns(view: Any) -> bool:
@@ -63,7 +63,7 @@ def _ridge_returns(view: Any) -> bool:
     )
 
 
-_FAR_APART = {"rate1": 0.2, "rate2": 1.6, "weight1": 0.5, "distance": 2.0, "data": "infinite"}
+_FAR_APART = {"rate1": 0.2, "rate2": 1.2, "weight1": 0.5, "distance": 2.0, "sites": 1_000_000, "data": "infinite"}
 
 LESSONS = (
     Lesson(
@@ -71,7 +71,7 @@ LESSONS = (
         "The pale ridge holds rates that fit about as well as the truth. "
         "With a million sites and no noise, does it shrink to a point?",
         {"sites": 1_000_000, "data": "infinite"},
-        r"No. It gets thinner, but the innermost contour still runs from $\gamma_1 = 0$ to beyond 1.5. "
+        r"No. It gets thinner, but the innermost contour still runs from $\gamma_1 = 0.35$ to 1.6. "
         "The data fix the mean rate well, and hardly anything else.",
         _ridge_survives,
     ),
@@ -101,9 +101,9 @@ LESSONS = (
     ),
     Lesson(
         "A long branch",
-        r"Take $\gamma = (0.2, 1.6)$ and a branch ten times longer. Does the profile still have a ridge?",
+        r"Take $\gamma = (0.2, 1.2)$, a million sites and a branch ten times longer. Does the profile still have a ridge?",
         {**_FAR_APART, "mode": "profile"},
-        "It closes into two islands, within 0.2 of the truth and of its mirror image with the classes swapped. "
+        "It closes into two islands, within 0.25 of the truth and of its mirror image with the classes swapped. "
         "On a long branch fast sites saturate while slow ones do not, which tells them apart.",
         _ridge_closes,
     ),

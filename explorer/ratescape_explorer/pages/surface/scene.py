@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from ratescape.fitting.em import EMState, fit_em
+from ratescape.fitting.mixture import fit_mixture, refine
 from ratescape.likelihood.curves import log_likelihood
 from ratescape.likelihood.pairs import PairCurves
 from ratescape.likelihood.surfaces import Surface, SurfaceGrid
@@ -14,7 +15,7 @@ DRAG_GRID_SIZE = 100
 
 @dataclass(frozen=True)
 class Scene:
-    """`held_weight` is None on a profile. `maximum` is the highest point of `surface`, and `peak` its height."""
+    """`held_weight` is None on a profile. `maximum` is the top of `surface`, and `peak` its height."""
 
     curves: PairCurves
     truth: RateDistribution
@@ -36,11 +37,18 @@ def survey(
 ) -> Scene:
     grid = SurfaceGrid(curves, (0, top), size=size)
     surface = grid.profile() if held_weight is None else grid.slice(held_weight)
-    rate1, rate2, weight1 = surface.summit
-    maximum = RateDistribution((rate1, rate2), (weight1, 1 - weight1))
-    return Scene(
-        curves, truth, log_likelihood(curves, truth), held_weight, surface, maximum, surface.peak, path
-    )
+    if held_weight is None:
+        fit = fit_mixture(curves, 2, max_rate=top)
+    else:
+        # A slice can have a peak on each side of the diagonal, closer in height than the grid can tell.
+        rate1, rate2, _ = surface.summit
+        starts = [RateDistribution(rates, (held_weight, 1 - held_weight)) for rates in ((rate1, rate2), (0, top), (top, 0))]
+        fits = [refine(curves, start, fixed_weights=(0, 1), max_rate=top) for start in starts]
+        fit = max(fits, key=lambda fit: (round(fit.log_likelihood, 6), -fit.distribution.rates[0]))
+    at_truth = log_likelihood(curves, truth)
+    truth_is_best = held_weight in (None, truth.weights[0]) and at_truth > fit.log_likelihood - 1e-7
+    maximum, peak = (truth, at_truth) if truth_is_best else (fit.distribution, fit.log_likelihood)
+    return Scene(curves, truth, at_truth, held_weight, surface, maximum, peak, path)
 
 
 def em_path(

@@ -59,7 +59,8 @@ class SurfaceView(ModelSettings, TruthSettings, View):
     )
 
     def build(self) -> Any:
-        self._surface, self._trace = SurfaceFigure(height=490), TraceFigure()
+        self._surface, self._trace = SurfaceFigure(), TraceFigure()
+        self._surface.figure.update(sizing_mode="stretch_both", height=None)
         self._surface.on_click(self.run_from)
         self._lead = html(styles={"min-height": "24px"}, margin=(4, 0, 2, 0))
         self._report, self._tables = html(styles={"min-height": "44px"}, margin=(4, 0)), html(margin=(8, 0))
@@ -82,7 +83,13 @@ class SurfaceView(ModelSettings, TruthSettings, View):
             group("Data", *data),
             group("Known model", *self.model_controls()),
         ]
-        main = column(toggle(self.param.mode), self._chosen, _pane(self._surface), basis=430, grow=3)
+        surface = pn.Column(
+            pn.pane.Bokeh(self._surface.figure, sizing_mode="stretch_both", margin=0),
+            sizing_mode="stretch_width",
+            margin=0,
+            styles={"height": "clamp(420px, min(100vh - 225px, 62vw), 720px)", "flex": "none"},
+        )
+        main = column(toggle(self.param.mode), self._chosen, surface, basis=430, grow=3)
         side = column(toggle(self.param.beside), *self._sides.values(), basis=320)
         return workbench(controls, self._lead, row(main, side))
 
@@ -94,7 +101,7 @@ class SurfaceView(ModelSettings, TruthSettings, View):
             gap=8,
         )
         options = [slider(self.param[name]) for name in ("start1", "start2", "penalty", "tolerance")]
-        return stack(self._report, buttons, _pane(self._trace), *options)
+        return stack(self._report, buttons, pn.pane.Bokeh(self._trace.figure, sizing_mode="stretch_width", margin=0), *options)
 
     def _next_iteration(self) -> int:
         return min(self.iterations + 1, MAX_ITERATIONS)
@@ -126,8 +133,8 @@ class SurfaceView(ModelSettings, TruthSettings, View):
         rates1, rates2 = zip(*(state.distribution.rates for state in scene.path), strict=True)
         moved = len(scene.path) > 1
         self._surface.path(ESTIMATE, *((rates1, rates2) if moved else ()), label="EM path")
-        self._surface.mark(TRUTH, *scene.truth.rates)
         self._surface.mark(MAXIMUM, *scene.maximum.rates)
+        self._surface.mark(TRUTH, *scene.truth.rates)
         self._surface.mark(START, rates1[0], rates2[0])
         self._surface.mark(ESTIMATE, *((rates1[-1], rates2[-1]) if moved else ()))
         self._lead.object = words.lead(scene)
@@ -199,7 +206,3 @@ surface_plot(surface, {{TRUTH: truth.rates, ESTIMATE: em.distribution.rates}})
             "patterns.csv": lambda: pd.DataFrame(patterns),
             "em-path.csv": lambda: pd.DataFrame(path, columns=columns),
         }
-
-
-def _pane(plot: SurfaceFigure | TraceFigure) -> pn.pane.Bokeh:
-    return pn.pane.Bokeh(plot.figure, sizing_mode="stretch_width", margin=0)

@@ -1,9 +1,3 @@
-function element(tag, properties, ...children) {
-  const node = Object.assign(document.createElement(tag), properties)
-  node.append(...children)
-  return node
-}
-
 // navigator.clipboard is missing over plain HTTP, which is how a classroom reaches a teacher's laptop.
 function copyButton(label, text) {
   const button = element("button", {textContent: label})
