@@ -3,6 +3,7 @@
 import secrets
 import sys
 from collections.abc import Callable, Sequence
+from importlib.resources import files
 
 import panel as pn
 
@@ -40,6 +41,7 @@ def serve(
             + list(origins),
             prefix=prefix,
             basic_auth=password,
+            login_template=str(files("ratescape_explorer.shell") / "assets" / "login.html"),
             cookie_secret=secrets.token_hex(32),
             check_unused_sessions_milliseconds=2000,
             unused_session_lifetime_milliseconds=8000,

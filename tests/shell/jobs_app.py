@@ -14,6 +14,7 @@ from ratescape_explorer.shell.session import Session
 
 
 def count(sleep=time.sleep, numbers=itertools.count, step=Step):
+    """Its arguments outlive this script's globals, which vanish with the visitor."""
     for number in numbers(1):
         sleep(0.05)
         yield step("Counting", None, float(number), lambda number=number: number)
@@ -24,10 +25,10 @@ def fail():
     raise InputError("<img src=x onerror=alert(1)> is not a taxon")
 
 
-def occupy_pool():
-    others.extend(Job(count) for _ in range(POOL.workers + 1))
-    for job in others:
-        POOL.submit(job)
+def occupy(jobs):
+    for _ in range(jobs):
+        others.append(Job(count))
+        POOL.submit(others[-1])
 
 
 others = []
@@ -36,7 +37,8 @@ progress = JobProgress(Session(), lambda number: result.param.update(object=f"Re
 pn.Column(
     button("Count", lambda: progress.start(count)),
     button("Fail", lambda: progress.start(fail)),
-    button("Occupy", occupy_pool),
+    button("Occupy", lambda: occupy(POOL.workers + 1)),
+    button("Fill the rest", lambda: occupy(POOL.workers - 1)),
     button("Release", lambda: [POOL.cancel(job) for job in others]),
     progress,
     result,

@@ -1,4 +1,4 @@
-"""The log-likelihood over a grid of two rates, from any site curves: a slice, or a profile over the weight."""
+"""The log-likelihood over a grid of two rates, from any site curves: a slice, or a profile over f."""
 
 import math
 from dataclasses import dataclass

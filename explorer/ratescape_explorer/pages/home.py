@@ -1,11 +1,21 @@
 """The front page: what this is, and a path through the other pages."""
 
 from collections.abc import Mapping
+from functools import cache
+from typing import Any
 
+import contourpy
+import numpy as np
 import panel as pn
 
+from ratescape.likelihood.pairs import PairCurves
+from ratescape.likelihood.surfaces import SurfaceGrid
+from ratescape.models.rates import RateDistribution
+from ratescape.models.substitution import SubstitutionModel
 from ratescape.version import __version__
 from ratescape_explorer.pages import HOME, LESSON_PAGES
+from ratescape_explorer.plots.style import DEPTHS
+from ratescape_explorer.plots.surface import CONTOUR_DEPTHS, depths, shades
 from ratescape_explorer.shell.text import asset, html
 
 
@@ -17,7 +27,7 @@ class HomeView(pn.viewable.Viewer):
 
     @classmethod
     def warm_up(cls) -> None:
-        """There is nothing to compile."""
+        _picture()
 
     def __panel__(self) -> pn.pane.HTML:
         steps = "".join(
@@ -28,10 +38,33 @@ class HomeView(pn.viewable.Viewer):
         pane = html(
             f"<header><div><h1>{HOME.question}</h1><p>{HOME.summary}</p>"
             "<p>Take the pages in order, or go straight to <a href='fit'>Fit</a> with your own alignment. "
-            "Each opens on a worked example, with questions to predict and then try.</p></div></header>"
+            "Each opens on a worked example, with questions to predict and then try.</p></div>"
+            f"{_picture()}</header>"
             f"<ol>{steps}</ol>"
-            f'<p class="caption">ratescape {__version__}. The methods follow Zhao’s 2013 thesis on rate '
-            "variation, and Štefankovič and Vigoda on mixtures of trees.</p>"
+            f'<p class="caption">ratescape {__version__}. The methods follow Tingting Zhao’s '
+            "<i>Inference of Rates across Sites via an Expectation Maximization Algorithm</i> (2013), and "
+            "Daniel Štefankovič and Eric Vigoda’s <i>Pitfalls of Heterogeneous Processes for Phylogenetic "
+            "Reconstruction</i> (2006).</p>"
         )
         pane.stylesheets = [*pane.stylesheets, asset("home.css")]
         return pane
+
+
+@cache
+def _picture() -> str:
+    """The surface of a pair of sequences, as filled contours in SVG."""
+    model = SubstitutionModel("HKY", (5,), (0.4, 0.3, 0.2, 0.1))
+    curves = PairCurves.expected(model, [1.0], RateDistribution((0.3, 1.3)), 20_000)
+    surface = SurfaceGrid(curves, (0, 2), size=120).slice(0.5)
+    tracer = contourpy.contour_generator(
+        surface.rates1, 2 - surface.rates2, depths(surface), fill_type="OuterOffset"
+    )
+    shapes = [f'<rect width="2" height="2" fill="{DEPTHS[-1]}"/>']
+    for depth in (*reversed(CONTOUR_DEPTHS), 1):
+        filled: Any = tracer.filled(-1, depth)
+        rings = [
+            ring for points, offsets in zip(*filled, strict=True) for ring in np.split(points, offsets[1:-1])
+        ]
+        outline = "".join("M" + " ".join(f"{x:.3f},{y:.3f}" for x, y in ring) for ring in rings)
+        shapes.append(f'<path d="{outline}" fill="{DEPTHS[int(shades(depth / 2))]}"/>')
+    return f'<svg viewBox="0 0 2 2" role="img" aria-label="A likelihood surface">{"".join(shapes)}</svg>'

@@ -22,7 +22,7 @@ from bokeh.plotting import figure
 from numpy.typing import ArrayLike
 
 from ratescape.likelihood.surfaces import Surface
-from ratescape.runtime.arrays import Floats
+from ratescape.runtime.arrays import Floats, Ints
 from ratescape_explorer.plots.style import DEPTHS, OUTLINE, Role, keep_legible
 
 AXIS_LABELS = ("Rate γ₁", "Rate γ₂")
@@ -37,6 +37,12 @@ _NOTHING: Floats = np.empty(0)
 def depths(surface: Surface, peak: float | None = None) -> Floats:
     """How far each point lies below `peak`, or below the surface's own maximum if that is higher."""
     return max(surface.peak, -np.inf if peak is None else peak) - surface.log_likelihood
+
+
+def shades(depth: ArrayLike) -> Ints:
+    """The position in `DEPTHS` of the colour for each depth."""
+    low, high = DEPTH_SCALE
+    return (np.log(np.clip(depth, low, high) / low) / np.log(high / low) * (len(DEPTHS) - 1)).astype(int)
 
 
 def _contours(surface: Surface, depth: Floats) -> np.ndarray:

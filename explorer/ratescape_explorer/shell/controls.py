@@ -31,7 +31,9 @@ class Control(JSComponent):
     _debounce = 1  # Panel would wait 50 ms before each change; a Follower drops stale ones instead
 
     def __init__(self, kind: str, action: Callable[[], object] = lambda: None, **options: Any) -> None:
-        sizing = {} if "width" in options or kind in ("button", "switch") else {"sizing_mode": "stretch_width"}
+        sizing = (
+            {} if "width" in options or kind in ("button", "switch") else {"sizing_mode": "stretch_width"}
+        )
         super().__init__(kind=kind, **{"margin": (3, 0), **sizing, **options})
         self._action = action
 
@@ -84,7 +86,9 @@ def _chooser(kind: str, parameter: param.Selector, options: dict[str, Any]) -> C
     def position(value: object) -> int:
         return parameter.objects.index(value) if value in parameter.objects else -1
 
-    control = _tied(kind, parameter, {"choices": labels(), **options}, position, lambda at: list(parameter.objects)[at])
+    control = _tied(
+        kind, parameter, {"choices": labels(), **options}, position, lambda at: list(parameter.objects)[at]
+    )
     parameter.owner.param.watch(
         lambda _: control.param.update(choices=labels(), value=position(_value(parameter))),
         parameter.name,
@@ -111,5 +115,7 @@ def _tied(
             setattr(parameter.owner, parameter.name, meant(event.new))
 
     control.param.watch(to_view, "value")
-    parameter.owner.param.watch(lambda _: control.param.update(value=shown(_value(parameter))), parameter.name)
+    parameter.owner.param.watch(
+        lambda _: control.param.update(value=shown(_value(parameter))), parameter.name
+    )
     return control

@@ -19,7 +19,7 @@ def stack(*items: Any, **options: Any) -> pn.Column:
 
 
 def column(*items: Any, basis: int = 320, grow: int = 1, **options: Any) -> pn.Column:
-    """A stack inside a `row`. It wraps rather than shrink below `basis` pixels, and takes `grow` shares of the rest."""
+    """A stack inside a `row`. It wraps below `basis` pixels, and takes `grow` shares of spare room."""
     styles = {"flex": f"{grow} 1 {basis}px", "min-width": "0"}
     return stack(*items, styles=styles, **options)
 

@@ -16,7 +16,7 @@ from ratescape_explorer.shell.text import html, maths
 class Lesson:
     """`question` and `answer` are HTML with TeX between dollar signs. Keep `title` to about three words.
 
-    Trying a lesson restores the defaults, applies `settings`, and calls `action(view)`, which may start a job.
+    Trying a lesson restores the defaults, applies `settings`, and calls `action(view)` to start any job.
     `holds(view)` is then the answer's claim as code, and the tests run it.
     """
 

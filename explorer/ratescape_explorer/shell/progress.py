@@ -48,7 +48,7 @@ class JobProgress(Generic[Result]):
         return self.job is not None and not self.job.ended
 
     def start(self, work: Callable[[], Iterator[Step[Result]]]) -> None:
-        """Queue `work`, in place of any job under way. It runs on another thread: give it values, not the view."""
+        """Queue `work`, in place of any job under way. It runs on another thread, so give it values."""
         self.discard()
         job = self.job = Job(work, self._changed)
         if not self._session.live:
@@ -118,4 +118,5 @@ def _status_html(job: Job[Any]) -> str:
     step, place = job.step, POOL.place(job)
     text = f"Waiting: number {place} in the queue" if place else step.stage if step else "Starting"
     value = "" if step is None or step.fraction is None else f' value="{step.fraction:.3f}"'
-    return f'<p class="caption" role="status">{escape(text)}</p><progress aria-label="Progress"{value}></progress>'
+    bar = f'<progress aria-label="Progress"{value}></progress>'
+    return f'<p class="caption" role="status">{escape(text)}</p>{bar}'

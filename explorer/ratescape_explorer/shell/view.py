@@ -20,7 +20,7 @@ Picture = TypeVar("Picture")
 
 
 class View(pn.viewable.Viewer):
-    """One visitor's page, with its state in Parameters. As the last line of a notebook cell, it displays itself.
+    """One visitor's page, with its state in Parameters. In a notebook cell, it displays itself.
 
     A subclass sets `question`, `linked`, `symbols` and `lessons`, and writes `build`, `python`, `shown` and
     `downloads`. Only the Parameters named in `linked` can be set by a link, or are reset by a lesson.
@@ -59,7 +59,7 @@ class View(pn.viewable.Viewer):
         cls()
 
     def build(self) -> Any:
-        """The controls and results, usually a `layout.workbench`. Called once; later changes update it in place."""
+        """The controls and results, usually a `layout.workbench`. Called once, then updated in place."""
         raise NotImplementedError
 
     def python(self) -> str:

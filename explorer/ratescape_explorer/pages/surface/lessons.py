@@ -13,10 +13,11 @@ SYMBOLS = {
     "f": r"The weight of the first class: a site has rate $\gamma_1$ with probability $f$, else $\gamma_2$.",
     "t": "The branch length between the two sequences, in substitutions per site at rate 1. It is known.",
     "Q": r"The rate matrix, also known. $\kappa$ favours transitions, and $\pi$ gives the base frequencies.",
-    "p_{ab}": r"The chance of bases $a$ and $b$ at a site: $\pi_a [f e^{\gamma_1 tQ} + (1-f) e^{\gamma_2 tQ}]_{ab}$.",
-    r"\ell": r"The log-likelihood $\sum_{ab} n_{ab} \log p_{ab}$. The innermost contour, 3 below the maximum, "
-    "bounds a nominal 95% region.",
-    "n": r"The number of sites. Infinite data put exactly $n p_{ab}$ sites in each pattern, so there is no noise.",
+    "p_{ab}": "The chance of bases $a$ and $b$ at a site: "
+    r"$\pi_a [f e^{\gamma_1 tQ} + (1-f) e^{\gamma_2 tQ}]_{ab}$.",
+    r"\ell": r"The log-likelihood $\sum_{ab} n_{ab} \log p_{ab}$. The innermost contour, 3 below the "
+    "maximum, bounds a nominal 95% region.",
+    "n": r"The number of sites. Infinite data put exactly $n p_{ab}$ sites in each pattern: no noise.",
     "w": r"The penalty. EM climbs $\ell - w(\gamma_1^2 + \gamma_2^2)$; the surface always shows $\ell$.",
     r"\varepsilon": r"EM stops when one iteration moves the rates by at most $\varepsilon$.",
 }
@@ -50,8 +51,8 @@ def _em_stalls(view: Any) -> bool:
 
 
 def _ridge_closes(view: Any) -> bool:
-    ascending = np.sort(_plausible(view), axis=1)
-    return bool(np.all(np.abs(ascending - (0.2, 1.2)) < 0.25))
+    rates = np.sort(_plausible(view), axis=1)
+    return bool(np.allclose([rates.min(axis=0), rates.max(axis=0)], [(0.04, 0.8), (0.14, 1.3)], atol=0.01))
 
 
 def _ridge_returns(view: Any) -> bool:
@@ -59,11 +60,11 @@ def _ridge_returns(view: Any) -> bool:
     last = view.scene.path[-1]
     level = abs(last.log_likelihood - view.scene.truth_log_likelihood) < 1e-3
     return bool(
-        slow.min() == 0 and slow.max() > 0.4 and level and abs(last.distribution.rates[0] - 0.2) > 0.1
+        slow.min() == 0 and slow.max() > 0.3 and level and abs(last.distribution.rates[0] - 0.1) > 0.1
     )
 
 
-_FAR_APART = {"rate1": 0.2, "rate2": 1.2, "weight1": 0.5, "distance": 2.0, "sites": 1_000_000, "data": "infinite"}
+_FAR_APART = {"rate1": 0.1, "weight1": 0.5, "distance": 2.0, "sites": 200_000, "data": "infinite"}
 
 LESSONS = (
     Lesson(
@@ -101,9 +102,11 @@ LESSONS = (
     ),
     Lesson(
         "A long branch",
-        r"Take $\gamma = (0.2, 1.2)$, a million sites and a branch ten times longer. Does the profile still have a ridge?",
+        r"Take $\gamma = (0.1, 1)$ with $f = 0.5$, 200,000 sites and a branch ten times longer. "
+        "Does the profile still have a ridge?",
         {**_FAR_APART, "mode": "profile"},
-        "It closes into two islands, within 0.25 of the truth and of its mirror image with the classes swapped. "
+        "It closes into two islands, which differ only in the order of the classes: the slow rate is "
+        "0.04 to 0.14, and the fast one 0.8 to 1.3. "
         "On a long branch fast sites saturate while slow ones do not, which tells them apart.",
         _ridge_closes,
     ),
@@ -118,8 +121,8 @@ LESSONS = (
             "start2": 1.2,
             "iterations": MAX_ITERATIONS,
         },
-        "No. Under JC the data are one number, the share of sites that differ, and it cannot fix three unknowns. "
-        "EM ends level with the truth, at other rates.",
+        "No. Under JC the data are one number, the share of sites that differ, and it cannot fix three "
+        "unknowns. EM ends level with the truth, at other rates.",
         _ridge_returns,
     ),
 )

@@ -6,7 +6,7 @@ from panel.custom import JSComponent
 
 from ratescape_explorer.pages.surface.scene import Scene
 from ratescape_explorer.plots.style import DEPTHS, OUTLINE, TRUTH
-from ratescape_explorer.plots.surface import DEPTH_SCALE, depths
+from ratescape_explorer.plots.surface import DEPTH_SCALE, depths, shades
 from ratescape_explorer.shell.text import asset
 
 _MESH = 50
@@ -21,14 +21,13 @@ class Relief(JSComponent):
 
     def show_scene(self, scene: Scene) -> None:
         kept = np.linspace(0, len(scene.surface.rates1) - 1, _MESH).round().astype(int)
-        low, high = DEPTH_SCALE
+        _, high = DEPTH_SCALE
         depth = np.minimum(depths(scene.surface, scene.peak)[np.ix_(kept, kept)], high)
         top = float(scene.surface.rates1[-1])
-        shade = np.log(np.maximum(depth, low) / low) / np.log(high / low)
         self.mesh = {
             "places": (scene.surface.rates1[kept] / top).round(4).tolist(),
             "heights": (depth / high).round(4).tolist(),
-            "shades": (shade * (len(DEPTHS) - 1)).astype(int).tolist(),
+            "shades": shades(depth).tolist(),
             "palette": list(DEPTHS),
             "top": top,
             "ceiling": high,

@@ -42,7 +42,10 @@ def survey(
     else:
         # A slice can have a peak on each side of the diagonal, closer in height than the grid can tell.
         rate1, rate2, _ = surface.summit
-        starts = [RateDistribution(rates, (held_weight, 1 - held_weight)) for rates in ((rate1, rate2), (0, top), (top, 0))]
+        starts = [
+            RateDistribution(rates, (held_weight, 1 - held_weight))
+            for rates in ((rate1, rate2), (0, top), (top, 0))
+        ]
         fits = [refine(curves, start, fixed_weights=(0, 1), max_rate=top) for start in starts]
         fit = max(fits, key=lambda fit: (round(fit.log_likelihood, 6), -fit.distribution.rates[0]))
     at_truth = log_likelihood(curves, truth)

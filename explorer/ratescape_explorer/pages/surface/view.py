@@ -60,7 +60,6 @@ class SurfaceView(ModelSettings, TruthSettings, View):
 
     def build(self) -> Any:
         self._surface, self._trace = SurfaceFigure(), TraceFigure()
-        self._surface.figure.update(sizing_mode="stretch_both", height=None)
         self._surface.on_click(self.run_from)
         self._lead = html(styles={"min-height": "24px"}, margin=(4, 0, 2, 0))
         self._report, self._tables = html(styles={"min-height": "44px"}, margin=(4, 0)), html(margin=(8, 0))
@@ -83,12 +82,8 @@ class SurfaceView(ModelSettings, TruthSettings, View):
             group("Data", *data),
             group("Known model", *self.model_controls()),
         ]
-        surface = pn.Column(
-            pn.pane.Bokeh(self._surface.figure, sizing_mode="stretch_both", margin=0),
-            sizing_mode="stretch_width",
-            margin=0,
-            styles={"height": "clamp(420px, min(100vh - 225px, 62vw), 720px)", "flex": "none"},
-        )
+        fitted = {"height": "clamp(420px, min(100vh - 225px, 62vw), 720px)"}
+        surface = pn.pane.Bokeh(self._surface.figure, sizing_mode="stretch_width", margin=0, styles=fitted)
         main = column(toggle(self.param.mode), self._chosen, surface, basis=430, grow=3)
         side = column(toggle(self.param.beside), *self._sides.values(), basis=320)
         return workbench(controls, self._lead, row(main, side))
@@ -101,7 +96,12 @@ class SurfaceView(ModelSettings, TruthSettings, View):
             gap=8,
         )
         options = [slider(self.param[name]) for name in ("start1", "start2", "penalty", "tolerance")]
-        return stack(self._report, buttons, pn.pane.Bokeh(self._trace.figure, sizing_mode="stretch_width", margin=0), *options)
+        return stack(
+            self._report,
+            buttons,
+            pn.pane.Bokeh(self._trace.figure, sizing_mode="stretch_width", margin=0),
+            *options,
+        )
 
     def _next_iteration(self) -> int:
         return min(self.iterations + 1, MAX_ITERATIONS)
@@ -161,6 +161,8 @@ class SurfaceView(ModelSettings, TruthSettings, View):
         source = "simulation import simulate_pairs" if sampled else "likelihood.pairs import PairCurves"
         start = self._start()
         weight = start.weights[0]
+        cut = "profile()" if self.mode == "profile" else f"slice({weight!r})"
+        options = f"penalty={self.penalty!r}, tolerance={self.tolerance!r}, max_iterations={self.iterations}"
         return f"""\
 from ratescape.fitting.em import fit_em
 from ratescape.likelihood.surfaces import SurfaceGrid
@@ -173,10 +175,10 @@ from ratescape_explorer.plots.surface import surface_plot
 model = {self.model_python()}
 truth = {self.truth_python()}
 curves = {curves}
-surface = SurfaceGrid(curves, (0, {self._top()})).{"profile()" if self.mode == "profile" else f"slice({weight!r})"}
+surface = SurfaceGrid(curves, (0, {self._top()})).{cut}
 
 start = RateDistribution({list(start.rates)}, [{weight!r}, 1 - {weight!r}])
-em = fit_em(curves, start, penalty={self.penalty!r}, tolerance={self.tolerance!r}, max_iterations={self.iterations})
+em = fit_em(curves, start, {options})
 
 surface_plot(surface, {{TRUTH: truth.rates, ESTIMATE: em.distribution.rates}})
 """
