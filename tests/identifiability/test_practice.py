@@ -129,7 +129,7 @@ def test_the_quick_ridge_is_as_good_as_the_general_search(model, truth, share, w
 def test_counts_are_spoken():
     spoken = [spoken_count(count) for count in (0.3, 1234, 999_999, 6.18e9, 2e17, 1e26)]
     assert spoken == [
-        "about 1",
+        "under 10",
         "about 1,200",
         "about 1 million",
         "about 6.2 billion",

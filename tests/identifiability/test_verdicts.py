@@ -121,6 +121,7 @@ def test_verdicts_agree_with_the_jacobians_rank_in_50_digits(purines, kappa, dis
         ((HKY, [-1], 2), {}, "0 or more"),
         ((HKY, [0.2], 0), {}, "1 or more"),
         ((HKY, [0.2], 2.5), {}, "whole number"),
+        ((HKY, [0.2], math.nan), {}, "whole number"),
         ((HKY, [0.2], 1), {"pin_zero": True}, "2 or more"),
         ((HKY, [0.2], 3), {"truth": THESIS_TRUTH}, "has 2 classes"),
         ((HKY, [0.2], 1000), {}, "over the limit"),

@@ -133,7 +133,9 @@ def spoken_count(count: float) -> str:
     """To two figures, as in a sentence: "about 6.2 billion"."""
     if count >= MOST_SITES:
         return "over 10²⁶"
-    count = float(f"{max(count, 1):.2g}")
+    if count < 10:
+        return "under 10"
+    count = float(f"{count:.2g}")
     if count >= 1e15:
         power = str(round(math.log10(count))).translate(str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹"))
         return f"about 10{power}"

@@ -51,8 +51,8 @@ def ridge(
     """Choose the second rate for each first rate, and the first weight too unless `weight` holds it."""
     design = pair_design(model, distances)
     firsts = np.array(first_rates, dtype=float, ndmin=1)
-    if not np.all(np.isfinite(firsts) & (firsts >= 0)) or not 0 <= (weight or 0) <= 1:
-        raise InputError("Rates must be finite numbers, 0 or more, and the weight between 0 and 1.")
+    if not firsts.size or not np.all(np.isfinite(firsts) & (firsts >= 0)) or not 0 <= (weight or 0) <= 1:
+        raise InputError("Give first rates that are finite numbers, 0 or more, and a weight from 0 to 1.")
     probabilities = design.probabilities(truth)
     wanted = np.array(truth.weights) @ design.departures(truth.rates)
     first = ((design.departures(firsts) - wanted) @ design.loadings)[:, None, :]

@@ -123,13 +123,13 @@ def _displacements(
     if fixed or classes < truth.classes:
         yield {}
     free = [index for index in range(classes) if f"rate{index + 1}" not in fixed]
-    if free:
-        rate = truth.rates[min(free[0], truth.classes - 1)]
-        above = min((other for other in truth.rates if other > rate), default=2 * rate or 1.0)
-        for share in 0.4, 0.1, 0.02:
+    for share in 0.4, 0.1, 0.02:
+        for index in free:
+            rate = truth.rates[min(index, truth.classes - 1)]
+            above = min((other for other in truth.rates if other > rate), default=2 * rate or 1.0)
             for moved in rate * (1 - share), rate + share * (above - rate):
                 if moved != rate:
-                    yield {f"rate{free[0] + 1}": moved}
+                    yield {f"rate{index + 1}": moved}
 
 
 def _transport_distance(first: RateDistribution, second: RateDistribution) -> float:

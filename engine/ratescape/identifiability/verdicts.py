@@ -129,7 +129,7 @@ def check_pair(
 def checked_truth(
     classes: int, truth: RateDistribution | None, *, pin_zero: bool = False
 ) -> RateDistribution:
-    if classes < 1 + pin_zero or classes != int(classes):
+    if classes < 1 + pin_zero or classes % 1:
         least = "2 or more, counting the one pinned at 0" if pin_zero else "1 or more"
         raise InputError(f"The number of classes must be a whole number, {least}, not {classes}.")
     limits.CLASSES.check(classes)

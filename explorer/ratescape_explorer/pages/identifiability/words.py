@@ -1,0 +1,176 @@
+"""The identifiability page's sentences and tables."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+
+from ratescape.identifiability import PairVerdict, TreeVerdict, f81_twins
+from ratescape.identifiability.comparisons import spoken_count
+from ratescape.identifiability.verdicts import FEASIBLE_SITES
+from ratescape.models.rates import RateDistribution
+from ratescape.runtime.arrays import Floats
+from ratescape_explorer.pages.identifiability.scene import MOST_TREE_CLASSES, Scene
+from ratescape_explorer.plots.identifiability import LOOK_ALIKE, RIVAL
+from ratescape_explorer.plots.style import SERIES, TRUTH, Role
+
+STYLE = f"""
+.impossible {{ background: #4a5666; color: white; }}
+.hopeless {{ --tone: {LOOK_ALIKE.colour}; }}
+.feasible {{ --tone: {SERIES[0]}; }}
+.hopeless, .feasible {{ background: color-mix(in srgb, var(--tone) 24%, transparent); }}
+b[class] {{ padding: 1px 6px; border-radius: 4px; }}
+.patterns {{ display: flex; flex-wrap: wrap; justify-content: space-between; gap: 0 8px; }}
+.patterns th, .patterns td {{ padding: 0 0 0 7px; font-size: 12px; line-height: 1.35; }}
+.patterns + p {{ margin-top: 6px; }}
+.patterns caption {{ font-size: 12px; text-align: left; white-space: nowrap; }}
+.grid {{ width: 100%; border-collapse: separate; border-spacing: 2px; }}
+.grid td, .grid thead th {{ text-align: center; padding: 3px 6px; border-radius: 3px; }}
+.grid tr th:first-child {{ text-align: left; padding: 3px 6px 3px 0; white-space: nowrap; }}
+"""
+MARKS_CAPTION = (
+    "Each distribution has its own curve M(s), but the data see the curves only at the marks. Twins cross at "
+    "every mark. To add marks, choose HKY and move κ and π, or raise the second t."
+)
+_VERDICTS_CAPTION = (
+    "Sites needed to learn the weights (or a lone rate) to ±0.05, at your distances, κ and π: for k = 2 at "
+    "your truth, otherwise at well-separated rates. Pink is over ten million. Impossible means exact twins."
+)
+SITES_CAPTION = (
+    "The sites at which the truth outscores each rival along the ridge in 99.95% of data sets. "
+    "A test at the 5% level has 95% power with a quarter as many."
+)
+TREES_LEAD = (
+    "A third and a fourth sequence add equations quickly, above all when branches differ in length. "
+    "But each new class is far harder to see than the last."
+)
+
+
+def lead(scene: Scene) -> str:
+    comparison, marks = scene.comparison, len(scene.marks)
+    equations = "only 1 equation" if marks == 1 else f"only {marks} equations"
+    freedom = "γ₂* and f*" if scene.weight is None else "γ₂*"
+    if comparison.twins:
+        badge = _badge("impossible", "Impossible to tell apart.")
+        text = (
+            "The truth and the rival are twins: different rates, but the same data however many sites you "
+            f"read. The data impose {equations}, which the rival meets exactly by adjusting {freedom}."
+        )
+    elif comparison.sites == math.inf:
+        badge, text = "<b>The rival is the truth itself.</b>", "Move its rate γ₁* to look for another."
+    else:
+        hopeless = comparison.sites > FEASIBLE_SITES
+        words = "Possible in principle, hopeless in practice." if hopeless else "Possible to tell apart."
+        badge = _badge("hopeless" if hopeless else "feasible", words)
+        text = f"It would take <b>{spoken_count(comparison.sites)} sites</b>. {_why_no_twin(scene)}"
+    return f'<p class="lead">{badge} {text}</p>'
+
+
+def _why_no_twin(scene: Scene) -> str:
+    if len(scene.marks) > 1:
+        freedom = "γ₂* and f*" if scene.weight is None else "γ₂* alone"
+        return f"At this γ₁*, the rival cannot meet all {len(scene.marks)} equations by adjusting {freedom}."
+    experiment, rival = scene.experiment, scene.comparison.rival
+    family = f81_twins(experiment.model, experiment.distances[0], experiment.truth, weight=rival.weights[0])
+    if rival.rates[0] < family.one_rate:
+        return f"Twins with this f* need γ₁* above {family.low:.3f}: below it, no γ₂* is fast enough."
+    return "This γ₁* is too high for a twin: even γ₂* = 0 leaves too many changes."
+
+
+def patterns(scene: Scene) -> str:
+    comparison = scene.comparison
+    tables = _pattern_table(TRUTH, "★", comparison.truth, comparison.truth_tables[0])
+    tables += _pattern_table(RIVAL, "▲", comparison.rival, comparison.rival_tables[0])
+    difference = comparison.largest_difference
+    note = " (rounding)" if comparison.sites == math.inf and difference else ""
+    pairs = " in either pair" if len(comparison.truth_tables) > 1 else ""
+    # Adding 0 turns a rounded -0 into 0.
+    lead = round(scene.lead, 4) + 0.0
+    return (
+        f'<div class="patterns">{tables}</div><p>Largest difference{pairs}: <b>{difference:.2g}</b>{note}. '
+        f"Truth’s lead in log-likelihood: <b>{lead:,.{4 if abs(lead) < 10 else 0}f}</b>.</p>"
+    )
+
+
+def _pattern_table(role: Role, symbol: str, distribution: RateDistribution, table: Floats) -> str:
+    rates = ", ".join(f"{rate:.2f}" if rate < 10 else f"{rate:.0f}" for rate in distribution.rates)
+    caption = (
+        f'<caption><span style="color: {role.colour}">{symbol}</span> <b>{role.label}</b> '
+        f"γ = ({rates}), f = {distribution.weights[0]:.2f}</caption>"
+    )
+    rows = {base: [f"<td>{value:.5f}</td>" for value in row] for base, row in zip("ACGT", table, strict=True)}
+    return _table(["", *"ACGT"], rows, opening=f"<table>{caption}")
+
+
+def surface_caption(scene: Scene) -> str:
+    kind = (
+        "Profile: f* is maximised out" if scene.weight is None else f"Slice: f* is held at {scene.weight:g}"
+    )
+    return f'<p class="caption">{kind}. Click to move the rival.</p>'
+
+
+def verdict(model: str, two_classes: PairVerdict) -> str:
+    headline, rest = str(two_classes).split(". ", 1)
+    seen = zip(two_classes.marks, two_classes.moments, strict=True)
+    equations = "; ".join(f"M(−{-mark:.4g}) = {moment:.5g}" for mark, moment in seen)
+    return (
+        f'<p class="lead">Two classes under {model}: {_badge(two_classes.status, headline + ".")} {rest}</p>'
+        f'<p class="caption">All that the data say: {equations}.</p>'
+    )
+
+
+def verdict_table(verdicts: Mapping[str, Mapping[int, PairVerdict]]) -> str:
+    def cell(each: PairVerdict) -> str:
+        text = spoken_count(each.sites).removeprefix("about ") if each.identifiable else "impossible"
+        return f'<td class="{each.status}">{text}</td>'
+
+    rows = {
+        model: [f"<td>{row[2].n_equations}</td>", *map(cell, row.values())] for model, row in verdicts.items()
+    }
+    return (
+        _table(["Model", "Equations", *(f"k = {k}" for k in verdicts["JC"])], rows)
+        + f'<p class="caption">{_VERDICTS_CAPTION}</p>'
+    )
+
+
+def limits_table(limits: Mapping[str, Mapping[str, int]]) -> str:
+    rows = {
+        tree: [f"<td>{most}{' or more' * (most == MOST_TREE_CLASSES)}</td>" for most in row.values()]
+        for tree, row in limits.items()
+    }
+    caption = (
+        "The most classes that each tree can determine, with κ = 5 and π = (0.4, 0.3, 0.2, 0.1). These are "
+        "exact ranks: they rule out nearby twins, and say nothing about the sites needed."
+    )
+    return _table(["Most classes", *next(iter(limits.values()))], rows) + f'<p class="caption">{caption}</p>'
+
+
+def ranks_table(model: str, lengths: Sequence[float], verdicts: Mapping[int, TreeVerdict]) -> str:
+    def cells(each: TreeVerdict) -> list[str]:
+        smallest = "under 1e-28" if each.smallest_eigenvalue is None else f"{each.smallest_eigenvalue:.2g}"
+        tone = "" if each.identifiable else ' class="impossible"'
+        wrong = " (wrong)" if each.double_precision_rank != each.rank else ""
+        return [
+            f"<td{tone}>{each.rank} of {each.n_parameters}</td>",
+            f"<td>{each.double_precision_rank}{wrong}</td>",
+            f"<td>{smallest}</td>",
+        ]
+
+    header = ["Classes", "Exact rank", "In double precision", "Least eigenvalue"]
+    caption = (
+        f"Fisher information under {model} at well-separated rates, on branches "
+        f"{', '.join(map(str, lengths))}. "
+        "Dark ranks fall short, so twins exist. The sites needed grow as 1 / the least eigenvalue."
+    )
+    rows = {f"k = {classes}": cells(each) for classes, each in verdicts.items()}
+    return _table(header, rows) + f'<p class="caption">{caption}</p>'
+
+
+def _badge(status: str, text: str) -> str:
+    return f'<b class="{status}">{text}</b>'
+
+
+def _table(
+    header: Iterable[str], rows: Mapping[str, Iterable[str]], opening: str = '<table class="grid">'
+) -> str:
+    head = "".join(f"<th>{title}</th>" for title in header)
+    body = "".join(f"<tr><th>{name}</th>{''.join(cells)}</tr>" for name, cells in rows.items())
+    return f'<div class="scroll">{opening}<thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>'

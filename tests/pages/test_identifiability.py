@@ -1,0 +1,130 @@
+import itertools
+
+import holoviews as hv
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from browsing import bokeh_data, click_plot, copied_link, data_change, download, move_slider, visit
+from pair_oracles import HKY, THESIS_TRUTH
+from ratescape.identifiability import check_pair, look_alike, profile, ridge
+from ratescape.models.substitution import PARAMETER_NAMES
+from ratescape_explorer.pages.identifiability import IdentifiabilityView
+from ratescape_explorer.plots import identifiability as plots
+
+ALWAYS_DRAWN = {
+    "distributions": ["Truth", "Rival"],
+    "moments": ["Truth curve", "Rival curve", "marks"],
+    "gap": ["curve", "seen"],
+    "sites": ["rival"],
+}
+EXTREMES = {
+    "model": list(PARAMETER_NAMES),
+    "kappa": [0.1, 1, 20],
+    "freqs": [(0.97, 0.01, 0.01, 0.01), (0.01, 0.49, 0.01, 0.49), (0.25,) * 4],
+    "rate1": [0, 4],
+    "rate2": [0, 0.01, 4],
+    "weight1": [0, 0.5, 1],
+    "rival_rate": [0, 0.01, 4],
+    "rival_weight": [0.01, 0.5, 0.99],
+    "adjusts": ["rate", "both"],
+    "distance": [0.01, 3],
+    "distance2": [0, 0.01, 3],
+    "sites": [1000, 10**7],
+    "data": ["infinite", "sampled"],
+    "pin_zero": [False, True],
+    "kappa_known": [False, True],
+    "distances_known": [False, True],
+}
+
+
+@pytest.fixture(scope="module")
+def view():
+    return IdentifiabilityView()
+
+
+def assert_drawn(view):
+    assert view.notice.text == ""
+    assert np.isfinite(view.scene.landscape.surface.log_likelihood).all()
+    for name, layers in ALWAYS_DRAWN.items():
+        figure = view._charts[name].figure
+        for layer in layers:
+            data = figure.select_one({"name": f"{name} {layer}"}).data
+            assert np.any((data["x"] >= figure.x_range.start) & (data["x"] <= figure.x_range.end))
+            assert np.isfinite(data["y"]).any()
+    for pane in view._lead, view._patterns, view._verdict, view._verdicts, view._ranks:
+        assert not any(word in pane.object for word in ("nan", ">inf", "-inf", " inf "))
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@settings(derandomize=True, deadline=None, max_examples=30)
+@given(st.fixed_dictionaries({name: st.sampled_from(values) for name, values in EXTREMES.items()}))
+def test_no_extreme_gives_an_error_or_a_blank_plot(view, extreme):
+    view.param.update(extreme)
+    assert_drawn(view)
+
+
+def test_it_opens_on_twins_and_the_slider_walks_their_whole_family():
+    view = IdentifiabilityView()
+    assert "Impossible to tell apart" in view._lead.object
+    second_rates = []
+    for view.rival_rate in 0, 0.3, 0.87, 2, 3.7:
+        assert view.scene.comparison.twins
+        assert view.scene.comparison.largest_difference < 1e-15
+        second_rates.append(view.scene.comparison.rival.rates[1])
+    assert all(later < earlier for earlier, later in itertools.pairwise(second_rates))
+    view.rival_rate = 0.4
+    assert "the truth itself" in view._lead.object
+    view.rival_rate = 4
+    assert "too high for a twin" in view._lead.object
+
+
+def test_kappa_then_the_frequencies_add_marks_and_break_the_twin():
+    view = IdentifiabilityView(model="HKY", kappa=1, freqs=(0.25,) * 4, adjusts="both")
+    steps = [({}, 1, True), ({"kappa": 5}, 2, True), ({"freqs": (0.4, 0.3, 0.2, 0.1)}, 3, False)]
+    for change, marks, twins in steps:
+        view.param.update(change)
+        assert (len(view.scene.marks), view.scene.comparison.twins) == (marks, twins)
+        assert ("impossible" in view._lead.object) == twins
+
+
+def test_notebook_plots_compose_and_render():
+    rival, marks = look_alike(HKY, [0.2], THESIS_TRUTH), check_pair(HKY, [0.2], 2).marks
+    layout = (
+        plots.distributions_plot(rival)
+        + plots.moments_plot(rival, marks)
+        + plots.gap_plot(rival, marks)
+        + plots.sites_plot(ridge(HKY, [0.2], THESIS_TRUTH, [0.1, 0.3]))
+        + plots.profile_plot(profile(HKY, [0.2], THESIS_TRUTH, "weight1", [0.3, 0.5]))
+    )
+    assert len(hv.render(layout).children) == 5
+
+
+@pytest.mark.browser
+def test_a_student_walks_the_twins_breaks_them_and_shares_the_result(page):
+    visit(page, "/identifiability")
+    page.get_by_text("Impossible to tell apart.").wait_for()
+    with data_change(page, "distributions Rival"):
+        move_slider(page, "Rate γ₁*")
+    assert bokeh_data(page, "distributions Rival", "x")[0] == 0.11
+    with data_change(page, "distributions Rival"):
+        click_plot(page, 2, 1)
+    assert bokeh_data(page, "distributions Rival", "x")[0] == pytest.approx(2, abs=0.03)
+    assert bokeh_data(page, "moments Rival", "y") == pytest.approx(bokeh_data(page, "moments Truth", "y"))
+
+    with data_change(page, "gap seen"):
+        move_slider(page, "Second t")
+    assert len(bokeh_data(page, "gap seen", "x")) == 2
+    page.get_by_text("cannot meet all 2 equations").wait_for()
+
+    page.get_by_role("button", name="Three marks").click()
+    page.get_by_role("button", name="Try it").click()
+    page.get_by_text("about 6.1 billion sites").wait_for()
+    page.get_by_text("about 2.2 billion sites").wait_for()
+    page.get_by_text("κ is known").click()
+    page.get_by_text("3 equations for 4 unknowns").wait_for()
+    page.get_by_role("button", name="Branch lengths unknown").click()
+    page.get_by_text("17 of 17").wait_for()
+    assert b"HKY,2,3,4,impossible,inf" in download(page, "verdicts.csv")
+    assert "rival_rate=0.38" in copied_link(page)
