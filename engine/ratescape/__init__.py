@@ -11,6 +11,7 @@ from ratescape.version import __version__
 
 if TYPE_CHECKING:
     from ratescape import identifiability, mixtures, simulation
+    from ratescape.analysis.batches import batch, batch_steps
     from ratescape.analysis.comparison import Scan
     from ratescape.analysis.result import Fit
     from ratescape.analysis.running import fit, fit_steps, scan, scan_steps
@@ -25,6 +26,8 @@ _HOMES = {
     "InputError": "runtime.errors",
     "RateDistribution": "models.rates",
     "Scan": "analysis.comparison",
+    "batch": "analysis.batches",
+    "batch_steps": "analysis.batches",
     "example": "data.examples",
     "fit": "analysis.running",
     "fit_steps": "analysis.running",
@@ -40,6 +43,8 @@ __all__ = [
     "RateDistribution",
     "Scan",
     "__version__",
+    "batch",
+    "batch_steps",
     "example",
     "fit",
     "fit_steps",

@@ -70,14 +70,16 @@ def class_intervals(table: SiteCurves, classes: FreeClasses, *, relative: bool) 
         zip(classes.distribution.rates, classes.distribution.weights, strict=True)
     ):
         if j not in classes.fixed_rates and not (relative and best.classes == 1):
-            profile = partial(_relative_rate_profile if relative else _rate_profile, table, classes, j)
+            profile = _in_place(
+                partial(_relative_rate_profile if relative else _rate_profile, table, classes, j), j
+            )
             centre = best.rates[j] / (best.mean if relative else 1.0)
             low, high = _bounds(
                 profile, best, peak, math.log(max(centre, lowest)), math.log(lowest), math.log(highest)
             )
             yield Interval("rate", j + 1, rate, min(math.exp(low), rate), max(math.exp(high), rate))
         if j not in classes.fixed_weights and best.classes - len(classes.fixed_weights) > 1:
-            profile = partial(_weight_profile, table, classes, j, spare)
+            profile = _in_place(partial(_weight_profile, table, classes, j, spare), j)
             ends = _bounds(profile, best, peak, _logit(best.weights[j] / spare, tiny), *_logit_range(tiny))
             yield Interval(
                 "weight",
@@ -117,6 +119,17 @@ def gamma_intervals(
             best, peak, _logit(best.distribution.weights[0], tiny), *_logit_range(tiny),
         )  # fmt: skip
         yield Interval("invariant", None, share, min(_share(low), share), max(_share(high), share))
+
+
+def _in_place(profile: Profile[RateDistribution], j: int) -> Profile[RateDistribution]:
+    """Class j is the j-th slowest. A solution in which it has traded places with another does not count."""
+
+    def checked(x: float, near: RateDistribution) -> tuple[float, RateDistribution]:
+        value, found = profile(x, near)
+        before, after = (np.subtract(each.rates, each.rates[j]) for each in (near, found))
+        return (-math.inf if np.any(before * after < 0) else value), found
+
+    return checked
 
 
 def _rate_profile(
@@ -188,11 +201,11 @@ def _bounds(
                     return side * math.inf
                 x = min(max(inside + side * stride, least), most)
             else:  # the root of the drop is nearly linear
-                share = (goal - inside_depth) / (outside_depth - inside_depth)
+                share = (goal - inside_depth) / (outside_depth - inside_depth) if outside_depth < 50 else 0.5
                 x = inside + (outside - inside) * min(max(share, 0.05), 0.95)
             value, solution = profile(x, state)
             depth = math.sqrt(min(max(peak - value, 0.0), 1e6))
-            if abs(depth - goal) < 0.004 or abs(outside - inside) < 1e-5:
+            if abs(depth - goal) < 0.004 or abs(outside - inside) < 1e-4:
                 break
             if depth < goal:
                 ahead = abs(x - inside) * (goal - depth) / max(depth - inside_depth, 1e-9)

@@ -184,8 +184,8 @@ class Fit:
         return CurveTable(self.curves, fine=True)
 
     def refitter(self, *, fine: bool) -> Refitter:
-        table = self.fine_table if fine else CurveTable(self.curves)
-        return Refitter(self.estimate, self.spec.rates, table, fit_lengths=self.inputs.fit_lengths)
+        table, size = (self.fine_table, 1200) if fine else (CurveTable(self.curves), 400)
+        return Refitter(self.estimate, self.spec.rates, table, size=size, fit_lengths=self.inputs.fit_lengths)
 
     def uncertainty(self, *, replicates: int = 200) -> Uncertainty:
         """Profile intervals, and a bootstrap band for the cumulative distribution."""

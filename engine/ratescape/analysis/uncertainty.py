@@ -60,12 +60,14 @@ class Uncertainty:
 class Refitter:
     """Refits the rate part of one estimate to resampled sites, on a table that is exact at that estimate."""
 
-    def __init__(self, estimate: Estimate, spec: RateSpec, table: CurveTable, *, fit_lengths: bool) -> None:
+    def __init__(
+        self, estimate: Estimate, spec: RateSpec, table: CurveTable, *, size: int, fit_lengths: bool
+    ) -> None:
         self._estimate, self._spec, self._fit_lengths = estimate, spec, fit_lengths
         self._free_scale = has_free_scale(spec, fit_lengths=fit_lengths)
         self._relative = fit_lengths and self._free_scale
         rates, weights = estimate.distribution.arrays()
-        self._table = table.coarsened(mix(estimate.curves.log_curves(rates), weights)[0])
+        self._table = table.coarsened(mix(estimate.curves.log_curves(rates), weights)[0], size)
         self._classes = None
         if spec.kind == "R":
             distribution, used = estimate.distribution, spec

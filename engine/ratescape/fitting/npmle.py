@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ratescape.likelihood.curves import SiteCurves, fine_rate_grid, mix
+from ratescape.likelihood.curves import SiteCurves, mix, rate_grid
 from ratescape.models.rates import RateDistribution
 from ratescape.runtime.arrays import Floats
 from ratescape.runtime.html import summary_html
@@ -67,7 +67,7 @@ def ceiling_steps(curves: SiteCurves, start: RateDistribution) -> Iterator[Step[
     def ratios(at: Floats) -> Floats:
         return np.exp(np.clip(curves.log_curves(at) - anchor, -80, 300))
 
-    grid = np.append(0.0, fine_rate_grid(curves))
+    grid = np.append(0.0, rate_grid(curves, fine=True))
     on_grid = np.empty((len(grid), len(counts)))
     for batch in np.array_split(np.arange(len(grid)), 16):
         on_grid[batch] = ratios(grid[batch])
@@ -87,8 +87,8 @@ def ceiling_steps(curves: SiteCurves, start: RateDistribution) -> Iterator[Step[
         )
 
     def result(rates: Floats, weights: Floats, mixed: Floats, gradient: Floats, gap: float) -> Step[Ceiling]:
-        order = np.argsort(rates)
-        arrays = rates[order], weights[order], grid, gradient, start_gradient
+        rates, same = np.unique(rates, return_inverse=True)
+        arrays = rates, np.bincount(same, weights), grid, gradient, start_gradient
         (rates_, weights_, *on_the_grid) = (tuple(array.tolist()) for array in arrays)
         value = float(counts @ (anchor + np.log(mixed)))
         ceiling = Ceiling(value, rates_, weights_, max(float(gap), 0.0), *on_the_grid)
@@ -103,8 +103,9 @@ def ceiling_steps(curves: SiteCurves, start: RateDistribution) -> Iterator[Step[
         yield result(rates, weights, mixed, gradient, gap)
         if gap < _TARGET_GAP:
             break
-        rates, support = np.append(rates, peaks), np.vstack([support, at_peaks])
-        weights = _newton_step(support, counts, np.append(weights, np.zeros(len(peaks))))
+        new = ~np.isin(peaks, rates)
+        rates, support = np.append(rates, peaks[new]), np.vstack([support, at_peaks[new]])
+        weights = _newton_step(support, counts, np.append(weights, np.zeros(new.sum())))
         rates, support, weights = rates[weights > 0], support[weights > 0], weights[weights > 0]
 
     # The method closes in on each rate from both sides. One class in between is as good, and easier to read.

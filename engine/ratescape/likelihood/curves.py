@@ -58,29 +58,21 @@ def rate_range(curves: SiteCurves) -> tuple[float, float]:
     return 1e-5 / total, 1e3 * len(curves.lengths) / total
 
 
-def rate_grid(curves: SiteCurves) -> Floats:
-    """Rates across `rate_range`: enough for a spline: close where curves bend sharply, wider in the tails."""
-    low, high = np.log(rate_range(curves))
-    knees = low, low + np.log(1e4), high - np.log(50), high
-    parts = [
-        np.linspace(start, stop, int(np.ceil((stop - start) / spacing)), endpoint=False)
-        for start, stop, spacing in zip(knees, knees[1:], (1.0, 0.35, 0.7), strict=False)
-    ]
-    return np.exp(np.concatenate([*parts, [high]]))
+def rate_grid(curves: SiteCurves, *, fine: bool = False) -> Floats:
+    """Rates across `rate_range`, close enough to interpolate the curves, and wider in the flat tails.
 
-
-def fine_rate_grid(curves: SiteCurves) -> Floats:
-    """Rates across `rate_range`, closer together than any curve is wide.
-
-    A curve's width in log rate is at least 1 / sqrt(changes), and it widens again as branches saturate.
+    A `fine` grid is closer than any curve is wide. That width is at least 1 / sqrt(changes) in log rate,
+    and it grows again as the branches saturate.
     """
     lowest, highest = rate_range(curves)
-    total, most_changes = float(curves.lengths.sum()) or 1.0, len(curves.lengths) / 2
+    total, branches = float(curves.lengths.sum()) or 1.0, len(curves.lengths)
     rates = [lowest]
     while rates[-1] < highest:
         changes = rates[-1] * total
-        width = max(changes**-0.5, changes**0.5 / most_changes)
-        rates.append(rates[-1] * math.exp(min(0.6 * width, 0.25 if changes > 0.01 else 0.5)))
+        step = min(0.38 * max(changes**-0.15, 1, (changes / 10 / branches) ** 0.25), 1.3)
+        if fine:
+            step = min(0.65 * step, 0.6 * max(changes**-0.5, 2 * changes**0.5 / branches))
+        rates.append(rates[-1] * math.exp(step))
     return np.array(rates)
 
 

@@ -2,22 +2,29 @@
 
 import math
 from copy import copy
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ratescape.likelihood.curves import SiteCurves, fine_rate_grid, rate_grid
+from ratescape.likelihood.curves import SiteCurves, rate_grid
+from ratescape.likelihood.grouping import group_curves, merge_curves
 from ratescape.runtime.arrays import Floats, Ints
 from ratescape.runtime.jit import kernel
 from ratescape.runtime.threads import parallel_map
 
 _FLOOR = -1e6
-_FEW_PATTERNS = 500
+# From the first three Taylor coefficients at 0 and at 1 to the quintic that has them.
+_HERMITE = np.linalg.inv(
+    [
+        [math.comb(power, order) * end ** max(power - order, 0) for power in range(6)]
+        for end in (0, 1)
+        for order in range(3)
+    ]
+)
 
 
 class CurveTable:
-    """Natural cubic splines of log L_i against log rate. Rate 0 is kept apart, in `at_zero`.
+    """Quintic Hermite splines of log L_i against log rate. Rate 0 is kept apart, in `at_zero`.
 
     `values` is (rates, patterns): the exact log curves at `rates`, in single precision.
     """
@@ -25,9 +32,10 @@ class CurveTable:
     def __init__(self, curves: SiteCurves, *, fine: bool = False) -> None:
         self.counts = curves.counts
         self.lengths = curves.lengths
-        self.rates = rates = fine_rate_grid(curves) if fine else rate_grid(curves)
+        self.rates = rates = rate_grid(curves, fine=fine)
         self.groups: Ints = np.arange(len(self.counts))
         self._knots = np.log(rates)
+        self._pieces = _pieces(self._knots)
         self.at_zero = curves.log_curves([0.0])[0]
         self.values = np.empty((len(rates), len(self.counts)), dtype=np.float32)
         batch = max(2, 500_000 // len(self.counts))
@@ -43,36 +51,30 @@ class CurveTable:
 
     def with_counts(self, counts: Floats) -> "CurveTable":
         """The same curves for resampled sites."""
-        self._bends  # noqa: B018  (computed once, before it is shared)
         table = copy(self)
         table.counts = counts
         return table
 
-    def coarsened(self, reference: Floats | None = None) -> "CurveTable":
-        """Some hundreds of curves, each standing for those with nearly the same centre and width.
+    def coarsened(self, reference: Floats | None = None, size: int = 600) -> "CurveTable":
+        """At most `size` curves, each standing for a group of similar ones.
 
         A group averages L_i(rate) / L_i under a fit whose log L_i are `reference` (by default a rough
         one). The coarse likelihood then has the right value and slope at that fit, which matters where
         classes differ by a few units in a million. `groups` gives each pattern's curve in the new table.
         """
-        if len(self.counts) <= _FEW_PATTERNS:
+        if len(self.counts) <= size:
             return self
-        centre, width = self._centres_and_widths()
-        width_bin = np.round(np.log(width) / 0.2)
-        centre_bin = np.round(centre / np.clip(0.5 * np.exp(0.2 * width_bin), 0.03, 0.1))
-        keys = (centre_bin * 1000 + width_bin) * 2 + np.isfinite(self.at_zero)
-        group = np.unique(keys, return_inverse=True)[1]
+        anchor = self._rough_fit() if reference is None else reference
+        group = group_curves(self.values, anchor, self.counts, np.isinf(self.at_zero), size)
         counts = np.maximum(self.counts, 1e-30)
         shares = counts / np.bincount(group, counts)[group]
-        anchor = self._rough_fit() if reference is None else reference
 
         table = copy(self)
-        vars(table).pop("_bends", None)
         table.groups, table.counts = group, np.bincount(group, self.counts).astype(float)
 
         def merge(rows: np.ndarray) -> Floats:
             merged = np.empty((len(rows), len(table.counts)))
-            _merge(rows, anchor, group, shares, merged)
+            merge_curves(rows, anchor, group, shares, merged)
             return merged
 
         at_zero = merge(np.maximum(self.at_zero, _FLOOR).astype(np.float32)[None])[0]
@@ -92,104 +94,62 @@ class CurveTable:
             weights /= weights.sum()
         return (np.log(weights @ heights) + peak).astype(float)
 
-    def _centres_and_widths(self) -> tuple[Floats, Floats]:
-        """The mean and SD of log rate under each curve. Peaks narrower than the knots are flattened first."""
-        values, columns = self.values, np.arange(len(self.counts))
-        top = values.argmax(axis=0)
-        peak = values[top, columns]
-        neighbours = (
-            values[np.maximum(top - 1, 0), columns] + values[np.minimum(top + 1, len(values) - 1), columns]
-        )
-        sharpness = np.maximum(2 * peak - neighbours, 1)
-        mass, first, second = np.zeros((3, len(columns)), dtype=np.float32)
-        for knot, spacing, row in zip(
-            self._knots.tolist(), np.gradient(self._knots).tolist(), values, strict=True
-        ):
-            density = np.exp(np.maximum((row - peak) / sharpness, -30)) * spacing
-            mass += density
-            first += density * knot
-            second += density * knot**2
-        centre = first / mass
-        return centre.astype(float), np.sqrt(np.maximum(second / mass - centre**2, 1e-4) / sharpness).astype(
-            float
-        )
-
-    @cached_property
-    def _bends(self) -> np.ndarray:
-        """Second derivatives at the knots, from the spline's tridiagonal equations."""
-        gaps = np.diff(self._knots)
-        slopes = np.diff(self.values, axis=0)
-        slopes /= gaps[:, None]
-        system = np.diag(gaps[:-1] + gaps[1:]) / 3 + (np.diag(gaps[1:-1], 1) + np.diag(gaps[1:-1], -1)) / 6
-        bends = np.zeros_like(self.values)
-        bends[1:-1] = np.linalg.inv(system).astype(np.float32) @ np.diff(slopes, axis=0)
-        return bends
-
     def _interpolate(self, rates: Floats, orders: int) -> Floats:
-        out = np.empty((orders, len(rates), len(self.counts)))
-        _splines(self._knots, self.values, self._bends, self.at_zero, rates, out)
+        out = np.zeros((orders, len(rates), len(self.counts)))
+        _splines(self._knots, self._pieces, self.values, self.at_zero, rates, out)
         return out
+
+
+def _pieces(knots: Floats) -> Floats:
+    """(intervals, 6, knots): the coefficient of each power of the place in an interval, as weights on the values.
+
+    Slopes and second derivatives at a knot come from the polynomial through its seven nearest knots. A cubic
+    spline would be off by 1e-4 a site, which on a long alignment is enough to make false maxima.
+    """
+    n = len(knots)
+    near = np.clip(np.arange(n) - 3, 0, n - 7)[:, None] + np.arange(7)
+    taylor = np.linalg.inv((knots[near] - knots[:, None])[:, :, None] ** np.arange(7))
+    terms = np.zeros((n, 3, n))
+    np.put_along_axis(terms, near[:, None, :].repeat(3, axis=1), taylor[:, :3], axis=2)
+    scales = np.diff(knots)[:, None, None] ** np.arange(3)[:, None]
+    return _HERMITE @ np.concatenate([terms[:-1] * scales, terms[1:] * scales], axis=1)
 
 
 @kernel
 def _splines(
-    knots: Floats, values: Floats, bends: Floats, at_zero: Floats, rates: Floats, out: Floats
+    knots: Floats, pieces: Floats, values: Floats, at_zero: Floats, rates: Floats, out: Floats
 ) -> None:
-    """Below the first knot a curve is a power of the rate, or nears its value at 0. Above the last it is flat."""
+    """Above the last knot a curve is flat. Below the first it nears its value at 0, or is a power of the rate."""
     for index in range(len(rates)):
-        if rates[index] <= 0.0:
-            for order in range(len(out)):
-                for pattern in range(len(at_zero)):
-                    out[order, index, pattern] = 0.0 if order else np.float32(at_zero[pattern])
-            continue
         x = min(math.log(rates[index]), knots[-1])
+        if x < knots[0]:
+            nearness = math.exp(x - knots[0])
+            for pattern in range(len(at_zero)):
+                first = np.float64(values[0, pattern])
+                if at_zero[pattern] > _FLOOR:
+                    # Both in single precision, so that rounding does not pass for a slope.
+                    origin = np.float32(at_zero[pattern])
+                    slope = bend = min(first - origin, 0.0) * nearness
+                    value = origin + slope
+                else:
+                    slope, bend = max((values[1, pattern] - first) / (knots[1] - knots[0]), 0.5), 0.0
+                    value = first + slope * (x - knots[0])
+                for order in range(len(out)):
+                    out[order, index, pattern] = (value, slope if nearness > 0.0 else 0.0, bend)[order]
+            continue
         left = 0
-        while left < len(knots) - 2 and x > knots[left + 1]:
+        while x > knots[left + 1]:
             left += 1
         gap = knots[left + 1] - knots[left]
-        b = (x - knots[left]) / gap
-        inside = max(b, 0.0)
-        for order in range(len(out)):
-            # Weights of the left value, the rise to the right one, and the two second derivatives.
-            if order == 0:
-                terms = 1.0, b, ((1 - b) ** 3 - 1 + b) * gap**2 / 6, (inside**3 - b) * gap**2 / 6
-            elif order == 1:
-                terms = 0.0, 1 / gap, (1 - 3 * (1 - b) ** 2) * gap / 6, (3 * inside**2 - 1) * gap / 6
-            else:
-                terms = 0.0, 0.0, 1 - b, inside
-            for pattern in range(len(at_zero)):
-                value = np.float64(values[left, pattern])
-                out[order, index, pattern] = (
-                    terms[0] * value
-                    + terms[1] * (values[left + 1, pattern] - value)
-                    + terms[2] * bends[left, pattern]
-                    + terms[3] * bends[left + 1, pattern]
-                )
-            if b < 0.0:
-                nearness = math.exp(x - knots[0])
-                for pattern in range(len(at_zero)):
-                    if at_zero[pattern] > _FLOOR:
-                        # Both in single precision, so that rounding does not pass for a slope.
-                        at_origin = np.float32(at_zero[pattern])
-                        fall = min(np.float64(values[0, pattern]) - at_origin, 0.0) * nearness
-                        out[order, index, pattern] = fall + (0.0 if order else at_origin)
-
-
-@kernel
-def _merge(rows: Floats, anchor: Floats, groups: Ints, shares: Floats, merged: Floats) -> None:
-    """Each group's mean anchor, plus the log of its mean of exp(row - anchor)."""
-    size = merged.shape[1]
-    offsets = np.zeros(size)
-    for pattern in range(len(groups)):
-        offsets[groups[pattern]] += shares[pattern] * anchor[pattern]
-    for row in range(len(rows)):
-        peaks, sums = np.zeros(size), np.zeros(size)
-        for group in range(size):
-            peaks[group] = -math.inf
-        for pattern in range(len(groups)):
-            peaks[groups[pattern]] = max(peaks[groups[pattern]], rows[row, pattern] - anchor[pattern])
-        for pattern in range(len(groups)):
-            group = groups[pattern]
-            sums[group] += shares[pattern] * math.exp(rows[row, pattern] - anchor[pattern] - peaks[group])
-        for group in range(size):
-            merged[row, group] = offsets[group] + peaks[group] + math.log(sums[group])
+        place = (x - knots[left]) / gap
+        for knot in range(max(left - 6, 0), min(left + 7, len(knots))):
+            value = slope = bend = 0.0
+            for power in range(5, -1, -1):
+                bend = bend * place + 2 * slope
+                slope = slope * place + value
+                value = value * place + pieces[left, power, knot]
+            for order in range(len(out)):
+                weight = (value, slope / gap, bend / gap**2)[order]
+                if weight != 0.0:
+                    for pattern in range(len(at_zero)):
+                        out[order, index, pattern] += weight * values[knot, pattern]

@@ -2,7 +2,8 @@
 
 import os
 import secrets
-from collections.abc import Mapping
+import tempfile
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from ratescape.runtime.errors import InputError
@@ -24,7 +25,7 @@ def write_files(texts: Mapping[Path, str], *, overwrite: bool = False) -> None:
                 stream.flush()
                 os.fsync(stream.fileno())
         if not overwrite:
-            refuse_existing(list(texts))
+            _refuse_existing(texts)
         for path, draft in drafts.items():
             draft.replace(path)
     except OSError as error:
@@ -35,7 +36,19 @@ def write_files(texts: Mapping[Path, str], *, overwrite: bool = False) -> None:
                 draft.unlink()
 
 
-def refuse_existing(paths: list[Path]) -> None:
+def check_destination(paths: list[Path], *, overwrite: bool) -> None:
+    """Refuse before the work starts what could not be written after it. The paths share one folder."""
+    if not overwrite:
+        _refuse_existing(paths)
+    folder = paths[0].parent
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise InputError(f"{folder}: cannot write in this folder: {error.strerror}.") from None
+
+
+def _refuse_existing(paths: Iterable[Path]) -> None:
     for path in paths:
         if os.path.lexists(path):
             raise InputError(

@@ -1,6 +1,7 @@
 """The one place that sets numba's options, and decides where compiled code is kept."""
 
 import hashlib
+import logging
 import os
 import sys
 from collections.abc import Callable
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 from numba.core.dispatcher import Dispatcher
 from numba.core.extending import _Intrinsic
 
@@ -16,6 +18,30 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Only fused multiply-add: the rest of fastmath assumes away the infinities that mark impossible sites.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}}
+
+
+class _FirstCompilation(event.Listener):
+    """Tells the user once why the first run is slow. Loading kept code raises no event."""
+
+    told = False
+
+    def on_start(self, compilation: event.Event) -> None:
+        if not self.told and compilation.data["dispatcher"].py_func.__module__.startswith("ratescape."):
+            self.told = True
+            kept = (
+                "Later runs reuse them."
+                if _cache_folder()
+                else "Set NUMBA_CACHE_DIR to a writable folder to keep them."
+            )
+            logging.getLogger("ratescape").warning(
+                "Compiling ratescape's kernels, for some seconds. %s", kept
+            )
+
+    def on_end(self, compilation: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _FirstCompilation())
 
 
 def kernel(function: Function) -> Function:

@@ -1,0 +1,32 @@
+"""The `ratescape` command."""
+
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+from ratescape.runtime.errors import InputError
+from ratescape_explorer.cli.arguments import build_parser
+
+BAD_INPUT = 2
+INTERRUPTED = 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    # Our matrices are tiny, and idle BLAS threads would spin on the cores that the kernels need.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    arguments = build_parser().parse_args(argv)
+    try:
+        from ratescape_explorer.cli import commands
+
+        return getattr(commands, arguments.command)(arguments)
+    except InputError as error:
+        print(f"ratescape: {error}", file=sys.stderr)
+        return BAD_INPUT
+    except MemoryError:
+        print("ratescape: this machine ran out of memory. Use fewer taxa, sites or classes.", file=sys.stderr)
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        return INTERRUPTED

@@ -1,0 +1,76 @@
+"""Results as text for a terminal."""
+
+import textwrap
+from collections.abc import Iterable, Mapping
+
+from ratescape.analysis.comparison import Scan
+from ratescape.analysis.result import Fit
+from ratescape.analysis.uncertainty import Uncertainty
+
+_SCAN_TITLES = {
+    "name": "model",
+    "n_parameters": "parameters",
+    "log_likelihood": "log-likelihood",
+    "aic": "AIC",
+    "aicc": "AICc",
+    "bic": "BIC",
+    "cv_log_likelihood": "held-out",
+}
+
+
+def fit_summary(fit: Fit) -> str:
+    parts = [_paragraph(fit.sentence())]
+    if fit.spec.rates.kind != "GC":
+        classes = {"class": range(1, len(fit.rates) + 1), "rate": fit.rates, "weight": fit.weights}
+        parts.append(_table(classes, ".5f"))
+    lengths = "fitted, mean rate 1" if fit.inputs.fit_lengths else "fixed"
+    if fit.inputs.fit_lengths and abs(fit.distribution.mean - 1) > 1e-9:
+        lengths = "fitted"
+    facts = {
+        "gamma shape": fit.alpha and f"{fit.alpha:.4g}",
+        "Q": "  ".join(f"{name} {value:.4g}" for name, value in fit.parameters.items()),
+        "frequencies": "  ".join(f"{base} {freq:.4f}" for base, freq in zip("ACGT", fit.freqs, strict=True)),
+        "tree length": f"{fit.curves.lengths.sum():.5g} ({lengths})",
+        "parameters": f"{fit.n_parameters}  (AIC {fit.aic:.2f}, BIC {fit.bic:.2f})",
+        "converged": f"{'yes' if fit.converged else 'no'}: {fit.reason}",
+    }
+    if fit.spec.rates.kind == "R" and None in fit.spec.rates.rates and len(fit.rates) > 1:
+        facts["classes"] = f"the data can tell {fit.distinguishable_classes} of the {len(fit.rates)} apart"
+    parts.append("\n".join(f"{title:<13}{text}" for title, text in facts.items() if text))
+    if remarks := [*fit.flags, *fit.notes]:
+        parts.append("\n".join(_paragraph(f"Note: {remark}") for remark in remarks))
+    return "\n\n".join(parts)
+
+
+def scan_summary(scan: Scan) -> str:
+    columns = scan.columns()
+    parts = [
+        _table({title: columns[key] for key, title in _SCAN_TITLES.items()}, ".2f"),
+        _paragraph(scan.reason),
+    ]
+    if scan.npmle:
+        parts.append(_paragraph(scan.npmle.sentence()))
+    for cause in dict.fromkeys(scan.skipped.values()):
+        names = ", ".join(name for name, why in scan.skipped.items() if why == cause)
+        parts.append(_paragraph(f"Skipped {names}: {cause}"))
+    return "\n\n".join(parts)
+
+
+def intervals_summary(uncertainty: Uncertainty) -> str:
+    heading = _paragraph(f"95% profile-likelihood intervals. {uncertainty.held_fixed}")
+    return f"{heading}\n\n{_table(uncertainty.columns(), '.4g')}"
+
+
+def _paragraph(text: str) -> str:
+    """Control characters in a user's names must not reach the terminal."""
+    printable = "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
+    return textwrap.fill(printable, 100, break_on_hyphens=False, break_long_words=False)
+
+
+def _table(columns: Mapping[str, Iterable[object]], style: str) -> str:
+    def cell(value: object) -> str:
+        return "-" if value is None else format(value, style if isinstance(value, float) else "")
+
+    texts = [[title, *map(cell, values)] for title, values in columns.items()]
+    padded = [[text.rjust(max(map(len, column))) for text in column] for column in texts]
+    return "\n".join("  ".join(row) for row in zip(*padded, strict=True))
