@@ -34,6 +34,6 @@ def test_ties_share_the_credit_and_cfn_has_no_linear_test():
 
 def test_steps_report_progress_and_a_partial_study_equals_a_shorter_one():
     setting = {"c": 0.125, "x": 0.05, "alphas": [0.06], "sites": [300], "seed": 4}
-    first, last = tree_recovery_steps("JC", replicates=15, **setting)
-    assert (first.fraction, last.fraction) == (10 / 15, 1)
-    np.testing.assert_array_equal(first.result().found, tree_recovery("JC", replicates=10, **setting).found)
+    first, last = tree_recovery_steps("JC", replicates=8, **setting)
+    assert (first.fraction, last.fraction) == (5 / 8, 1)
+    np.testing.assert_array_equal(first.result().found, tree_recovery("JC", replicates=5, **setting).found)

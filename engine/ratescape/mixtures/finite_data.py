@@ -21,7 +21,7 @@ from ratescape.runtime.threads import parallel_map
 from ratescape.simulation.sequences import whole_number
 
 METHODS = ("homogeneous likelihood", "parsimony", "two-component likelihood", "linear test")
-_BATCH = 10
+_BATCH = 5
 # Totals this close count as a tie, which shares the credit. Fits are a good deal more accurate.
 _TIE = 1e-4
 
@@ -49,7 +49,8 @@ class TreeRecovery:
     def _repr_html_(self) -> str:
         sentence = (
             f"The share of {self.replicates} samples in which each method found the true tree (standard "
-            f"error at most {0.5 / self.replicates**0.5:.2f}). The critical alpha is {self.critical_alpha:.4g}."
+            f"error at most {0.5 / self.replicates**0.5:.2f}). "
+            f"The critical alpha is {self.critical_alpha:.4g}."
         )
         return summary_html(sentence, self.columns(), digits=3)
 

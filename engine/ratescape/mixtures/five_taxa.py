@@ -55,7 +55,7 @@ class Landscape:
         """Indices into `trees`: the start, then the state after each step."""
         if start not in self.trees:
             raise InputError(f"The start must be one of {', '.join(self.trees)}, not {start!r}.")
-        steps = whole_number(steps, "The number of steps")
+        steps = whole_number(steps, "The number of steps", least=0)
         limits.MEMORY_BYTES.check(200 * steps, "Metropolis chain")
         accept, neighbours = (4 * self.moves(sites)).tolist(), _NEIGHBOURS.tolist()
         path = [self.trees.index(start)]

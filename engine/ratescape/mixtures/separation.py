@@ -16,7 +16,7 @@ from ratescape.mixtures.edges import STATES, equal_freqs, f81_edges, k3_edges, k
 from ratescape.mixtures.topologies import T1, pattern_probabilities
 from ratescape.mixtures.twins import Twin
 from ratescape.models.substitution import checked_freqs
-from ratescape.runtime.arrays import Floats, Ints
+from ratescape.runtime.arrays import Floats
 from ratescape.runtime.errors import InputError
 from ratescape.runtime.html import summary_html
 
@@ -60,7 +60,7 @@ class Duality:
                 f"{name} has twins: a mixture of {len(self.twin.first.weights)} trees on 12|34 matches one "
                 f"on 14|23 to within {self.residual:.1e} on every pattern."
             )
-        return f"{name} has a linear test: a score that is positive on 12|34 and negative on 14|23."
+        return f"{name} has a linear test: its mean is positive on 12|34 and negative on 14|23."
 
     def _repr_html_(self) -> str:
         names = ("verdict", "corners", "rank", "residual")
@@ -81,7 +81,7 @@ def duality(model: str, *, freqs: Sequence[float] = DEFAULT_FREQS, shared_freqs:
     shared_freqs = shared_freqs or model not in WITH_FREQS
     trees = corner_trees(model, freqs, shared_freqs, (0.0, 1.0))
     joint = pattern_probabilities(T1, *trees)
-    rows, columns, scales = _independent_differences(joint)
+    rows = _independent_differences(joint)
     problem = (model, freqs, shared_freqs)
     corners, rank = rows.shape
     solution = _solve_test(rows)
@@ -92,8 +92,9 @@ def duality(model: str, *, freqs: Sequence[float] = DEFAULT_FREQS, shared_freqs:
         if twin.largest_difference > _TWIN_ERROR:
             raise RuntimeError(f"The twin for {model} is off by {twin.largest_difference:.1e}.")
         return Duality(*problem, "twin", corners, rank, twin.largest_difference, twin=twin)
-    test = np.zeros(joint.shape[1:])
-    test.flat[columns] = solution / scales
+    # Many scores have these means. The shortest treats like patterns alike, and so uses all the data.
+    differences = (joint - joint.swapaxes(1, 3)).reshape(corners, -1)
+    test = np.linalg.lstsq(differences, rows @ solution, rcond=1e-11)[0].reshape(joint.shape[1:])
     test = test - test.swapaxes(0, 2)
     test /= np.abs(test).max()
     means = np.tensordot(joint, test, 4)
@@ -126,7 +127,7 @@ def corner_edges(model: str, freqs: Floats, low: float, high: float) -> Floats:
     return f81_edges([low, high], freqs)
 
 
-def _independent_differences(joint: Floats) -> tuple[Floats, Ints, Floats]:
+def _independent_differences(joint: Floats) -> Floats:
     """Each distribution minus its copy with leaves 1 and 3 exchanged, on independent, rescaled patterns."""
     from scipy.linalg import qr
 
@@ -135,9 +136,8 @@ def _independent_differences(joint: Floats) -> tuple[Floats, Ints, Floats]:
     differences = (joint - joint.swapaxes(1, 3)).reshape(len(joint), -1)[:, candidates]
     triangle, order = qr(differences, mode="r", pivoting=True)
     sizes = np.abs(np.diag(triangle))
-    kept = order[: np.count_nonzero(sizes > 1e-11 * sizes[0])]
-    scales = np.abs(differences[:, kept]).max(axis=0)
-    return differences[:, kept] / scales, candidates[kept], scales
+    kept = differences[:, order[: np.count_nonzero(sizes > 1e-11 * sizes[0])]]
+    return kept / np.abs(kept).max(axis=0)
 
 
 def _distinct(rows: Floats) -> Floats:
@@ -170,7 +170,7 @@ def _explicit_twin(model: str, matrices: Floats, freqs: Floats) -> Twin:
     """A vertex of the feasible weights, which has few components, polished to rounding error."""
     from scipy.optimize import linprog
 
-    rows, _, _ = _independent_differences(pattern_probabilities(T1, matrices, freqs))
+    rows = _independent_differences(pattern_probabilities(T1, matrices, freqs))
     system = np.vstack([rows.T, np.ones(len(rows))])
     right = np.eye(len(system))[-1]
     # Trees with long branches nearly cancel by themselves; preferring the others gives a more telling twin.

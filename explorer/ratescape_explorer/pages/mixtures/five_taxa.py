@@ -1,0 +1,130 @@
+"""Five taxa: two peaks, a valley, and a chain that gets stuck."""
+
+from collections.abc import Mapping
+from functools import lru_cache, partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ratescape.mixtures import five_taxon_landscape
+from ratescape.mixtures.distributions import TRUE_QUINTET
+from ratescape.mixtures.five_taxa import Landscape
+from ratescape.runtime.arrays import Ints
+from ratescape_explorer.pages.mixtures.part import Part, caption
+from ratescape_explorer.pages.mixtures.settings import CHAIN_STEPS
+from ratescape_explorer.plots.mixtures_five import GAP_SITES, chain_plot, gap_plot, landscape_plot
+from ratescape_explorer.plots.sketch import LivePlot
+from ratescape_explorer.shell.controls import button, slider, toggle
+from ratescape_explorer.shell.layout import column, group, row, workbench
+from ratescape_explorer.shell.share import Downloads
+
+_STEPS_A_FRAME, _FRAME_SECONDS = 50, 0.15
+_landscape = lru_cache(maxsize=256)(five_taxon_landscape)
+
+
+class FiveTaxaPart(Part):
+    key, title = "five", "Five taxa"
+
+    def build(self) -> Any:
+        view = self.view
+        self._graph, self._trace, self._gap = LivePlot("graph"), LivePlot("trace"), LivePlot("gap")
+        self._drawn: tuple[Landscape, int] | None = None
+        self._runs = 0
+        self.follow((*view.MIRROR, *view.CHAIN), self._compute, self._draw)
+        buttons = row(button("Run chain", self.run, variant="contained"), button("Pause", self._pause), gap=8)
+        sliders = [slider(view.param[name]) for name in ("chain_sites", "seed", "steps")]
+        controls = [
+            group("True mixture, on 12|5|34", *view.mirror_controls()),
+            group("Metropolis chain", toggle(view.param.start), *sliders, buttons),
+            caption(
+                "This example is our construction, not the paper’s Figure 6: leaf 5 has the branch C, and "
+                "both internal branches are α. The chain’s target is exp(nL), with L expected and "
+                "maximised over branches. That idealises a posterior, which would average over branches."
+            ),
+        ]
+        graph = column(
+            self._graph.pane,
+            caption("Lines are nearest-neighbour interchanges. The ring is the chain."),
+            basis=480,
+            grow=2,
+        )
+        return workbench(controls, self.lead, row(graph, column(self._trace.pane, self._gap.pane, basis=300)))
+
+    def run(self) -> None:
+        """Play the chain on from where it paused, or from the start."""
+        self._pause()
+        view = self.view
+        if view.session.served:
+            view.steps %= CHAIN_STEPS
+            self._advance(self._runs)
+        else:
+            view.steps = CHAIN_STEPS
+
+    def _pause(self) -> None:
+        self._runs += 1
+
+    def _advance(self, run: int) -> None:
+        view = self.view
+        if run == self._runs and view.part == self.key and view.steps < CHAIN_STEPS:
+            view.steps = min(view.steps + _STEPS_A_FRAME, CHAIN_STEPS)
+            view.session.soon(partial(self._advance, run), delay=_FRAME_SECONDS)
+
+    def _compute(self, _coarse: bool) -> tuple[Landscape, int, Ints]:
+        view = self.view
+        landscape, sites = _landscape(view.model, c=view.c, x=view.x, alpha=view.alpha), view.chain_sites
+        return landscape, sites, landscape.chain(sites, view.steps, start=view.start, seed=view.seed)
+
+    def _draw(self, picture: tuple[Landscape, int, Ints]) -> None:
+        self.landscape, self.sites, self.path = landscape, sites, path = picture
+        self._graph.show(landscape_plot.sketch(landscape, sites=sites, at=path[-1]))
+        self._trace.show(chain_plot.sketch(landscape, path, steps=CHAIN_STEPS))
+        if self._drawn != (landscape, sites):
+            self._drawn = landscape, sites
+            self._gap.show(gap_plot.sketch(landscape, sites=sites))
+        peaks, true = landscape.peaks, landscape.trees.index(TRUE_QUINTET)
+        if len(peaks) > 1:
+            depth = sites * landscape.barrier
+            headline = f"{' and '.join(peaks)} are peaks, across a valley {depth:,.3g} log units deep."
+        else:
+            headline = f"One peak, at {peaks[0]}." if peaks else "No tree beats all of its neighbours."
+        visited = f", and has spent {np.mean(path == true):.0%} of {len(path) - 1:,} steps there" * (
+            len(path) > 1
+        )
+        gap = landscape.spectral_gap(sites)
+        self.say(
+            headline,
+            f"The chain should spend {landscape.target(sites)[true]:.0%} of its time on the true tree"
+            f"{visited}. Its spectral gap is {f'{gap:.2g}' if gap else 'below 1e-300'}, and it needs about "
+            "1/gap steps to forget its start.",
+        )
+
+    def python(self) -> str:
+        view = self.view
+        return f"""\
+from ratescape import mixtures
+from ratescape_explorer.plots.mixtures_five import chain_plot, gap_plot, landscape_plot
+
+landscape = mixtures.five_taxon_landscape({view.model!r}, c={view.c!r}, x={view.x!r}, alpha={view.alpha!r})
+sites = {view.chain_sites}
+path = landscape.chain(sites, steps={view.steps}, start={view.start!r}, seed={view.seed})
+
+graph = landscape_plot(landscape, sites=sites, at=path[-1])
+graph + chain_plot(landscape, path) + gap_plot(landscape, sites=sites)
+"""
+
+    def shown(self) -> Mapping[str, Any]:
+        return {"landscape.log_likelihoods": self.landscape.log_likelihoods, "path": self.path}
+
+    def downloads(self) -> Downloads:
+        landscape, path = self.landscape, self.path
+        trees = {"tree": landscape.trees, "log_likelihood": landscape.log_likelihoods}
+        return {
+            "five-taxon-trees.csv": lambda: pd.DataFrame(trees),
+            "chain.csv": lambda: pd.DataFrame(
+                {"step": range(len(path)), "tree": np.take(landscape.trees, path)}
+            ),
+            "spectral-gap.csv": lambda: pd.DataFrame(
+                {"sites": GAP_SITES.astype(int), "gap": map(landscape.spectral_gap, GAP_SITES)}
+            ),
+        }

@@ -1,0 +1,117 @@
+"""Twins on different topologies: Theorem 5, and a twin under K3."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from ratescape.mixtures import cfn_twin, k3_twin
+from ratescape.mixtures.twins import K3_FLIPS, Twin
+from ratescape_explorer.pages.mixtures.part import Part
+from ratescape_explorer.plots.mixtures import mixture_plot, twin_plot
+from ratescape_explorer.plots.sketch import LivePlot
+from ratescape_explorer.plots.style import TWIN
+from ratescape_explorer.shell.controls import slider, toggle
+from ratescape_explorer.shell.layout import column, group, row, stack, workbench
+from ratescape_explorer.shell.share import Downloads
+from ratescape_explorer.shell.text import html, maths
+
+_STORIES = {
+    "CFN": r"<p>Pendant branches are $\frac12 - a$ and $\frac12 - b$. With $\eta = ab / 2(a^2 + b^2)$, the "
+    r"internal ones are $\frac12 - \eta/p$ and $\frac12 - \eta/(1-p)$. They must be positive, which limits "
+    "$a$.</p><br><p>In the twin, leaves 1 and 3 trade places and take their branches with them.</p>",
+    "K3": "<p>A K3 branch makes three independent flips: A↔G with C↔T, A↔C with G↔T, and A↔T with C↔G. "
+    "Give each flip its own CFN twin, and mix all $2^3$ combinations.</p><br>"
+    "<p>The 64 patterns that begin with A are drawn. The other 192 repeat them.</p>",
+}
+
+
+class TwinsPart(Part):
+    key, title = "twins", "Twins"
+
+    def build(self) -> Any:
+        view = self.view
+        self._first, self._second, self._patterns = (
+            LivePlot("first"),
+            LivePlot("second"),
+            LivePlot("patterns"),
+        )
+        self._sliders = {"CFN": stack(*view.twin_controls()), "K3": stack(slider(view.param.spread))}
+        self._story = maths(margin=(8, 0))
+        self.follow(view.TWINS, self._compute, self._draw)
+        trees = row(
+            column(html("<h3>A mixture on 12|34</h3>"), self._first.pane),
+            column(html("<h3>Its twin on 14|23</h3>"), self._second.pane),
+        )
+        controls = [group("Twin", toggle(view.param.family), *self._sliders.values()), self._story]
+        return workbench(controls, self.lead, trees, self._patterns.pane)
+
+    def _flips(self) -> list[tuple[float, float]]:
+        return [(c, round(x * self.view.spread, 9)) for c, x in K3_FLIPS]
+
+    def _compute(self, _coarse: bool) -> Twin:
+        view = self.view
+        return (
+            cfn_twin(view.a, view.b, weight=view.weight) if view.family == "CFN" else k3_twin(self._flips())
+        )
+
+    def _draw(self, twin: Twin) -> None:
+        self.twin, family = twin, twin.first.model
+        self._first.show(mixture_plot.sketch(twin.first), family)
+        self._second.show(mixture_plot.sketch(twin.second, colour=TWIN.colour), family)
+        self._patterns.show(twin_plot.sketch(twin), family)
+        self._story.object = _STORIES[family]
+        for name, sliders in self._sliders.items():
+            sliders.visible = name == family
+        self.say(
+            "No method can tell these two topologies apart.",
+            f"The largest difference over all {twin.first.probabilities.size} pattern probabilities is "
+            f"{twin.largest_difference:.1e}, which is rounding error.",
+        )
+
+    def python(self) -> str:
+        view = self.view
+        cfn, k3 = f"cfn_twin({view.a!r}, {view.b!r}, weight={view.weight!r})", f"k3_twin({self._flips()})"
+        return f"""\
+from ratescape import mixtures
+from ratescape_explorer.plots.mixtures import mixture_plot, twin_plot
+
+twin = mixtures.{cfn if view.family == "CFN" else k3}
+print(twin.largest_difference)
+
+mixture_plot(twin.first) + mixture_plot(twin.second) + twin_plot(twin)
+"""
+
+    def shown(self) -> Mapping[str, Any]:
+        return {"twin.second.probabilities": self.twin.second.probabilities}
+
+    def downloads(self) -> Downloads:
+        return twin_downloads(self.twin)
+
+
+def twin_downloads(twin: Twin, prefix: str = "") -> Downloads:
+    both = twin.first, twin.second
+    patterns = {
+        "pattern": twin.first.patterns,
+        **{each.topology: each.probabilities.ravel() for each in both},
+    }
+    # The first row of each matrix and the frequencies determine it, in every model that has a twin here.
+    rows = [
+        {
+            "topology": each.topology,
+            "component": component + 1,
+            "weight": weight,
+            "branch": branch,
+            **{f"freq_{state}": freq for state, freq in enumerate(freqs)},
+            **{f"p_0_to_{state}": chance for state, chance in enumerate(matrix[0])},
+        }
+        for each in both
+        for component, (weight, freqs, matrices) in enumerate(
+            zip(each.weights, each.freqs, each.matrices, strict=True)
+        )
+        for branch, matrix in zip([*"1234", "internal"], matrices, strict=True)
+    ]
+    return {
+        f"{prefix}twin-patterns.csv": lambda: pd.DataFrame(patterns),
+        f"{prefix}twin-branches.csv": lambda: pd.DataFrame(rows),
+    }
