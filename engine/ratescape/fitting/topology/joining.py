@@ -15,9 +15,10 @@ _CORNERS[[1, 2, 4, 8]] = [[1, 1, 1], [1, -1, -1], [-1, 1, -1], [-1, -1, 1]]
 _OBSERVED = np.abs(_CORNERS[:, 0])
 _PRODUCTS_IN_A_STEP = 1e9
 _SATURATED = 0.95
+BYTES_PER_PAIR = 32
 
 
-def distances(patterns: Patterns) -> Generator[Step, None, Floats]:
+def distances(patterns: Patterns, random: np.random.Generator) -> Generator[Step, None, Floats]:
     """(taxa, taxa) Jukes-Cantor distances. A pair with few sites in common is drawn to the average."""
     taxa, n_patterns = patterns.states.shape
     # Sums of whole numbers are exact, so the order in which BLAS adds them does not matter.
@@ -32,7 +33,11 @@ def distances(patterns: Patterns) -> Generator[Step, None, Floats]:
         yield Step("Measuring distances", start / n_patterns)
     average = float((agreement.sum(dtype=float) + 1) / (overlap.sum(dtype=float) + 1))
     likeness = (agreement + average) / (3 * overlap + 3)
+    yield Step("Measuring distances", 1.0)
     matrix = -0.75 * np.log(np.maximum(likeness, 1 - _SATURATED))
+    # Where distances tie, everyone picks the same neighbour and only one pair is joined at a time.
+    noise = random.random((taxa, taxa), dtype=np.float32)
+    matrix += (noise + noise.T) * (0.01 / patterns.n_sites)
     np.fill_diagonal(matrix, 0)
     return matrix
 

@@ -1,8 +1,10 @@
-"""From patterns to a tree."""
+"""From patterns to a tree: neighbour joining, then rounds of moves that the exact likelihood confirms."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Generator, Iterator
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
+from typing import TypeVar
 
 import numpy as np
 
@@ -10,29 +12,150 @@ from ratescape.data.patterns import Patterns
 from ratescape.data.tree import Tree
 from ratescape.fitting.estimate import Estimate
 from ratescape.fitting.joint import climb
-from ratescape.fitting.topology.joining import distances, join_neighbours
+from ratescape.fitting.topology.joining import BYTES_PER_PAIR, distances, join_neighbours
+from ratescape.fitting.topology.links import Links, Move
+from ratescape.fitting.topology.proposals import CLASSES, MIN_GAIN, Proposer
+from ratescape.fitting.topology.tiles import SHORTEST
 from ratescape.likelihood.trees import TreeCurves
 from ratescape.models.rates import RateDistribution
 from ratescape.models.strings import ModelSpec, RateSpec
 from ratescape.models.substitution import SubstitutionModel
+from ratescape.runtime import limits
+from ratescape.runtime.arrays import Ints
 from ratescape.runtime.progress import Step
 
+Value = TypeVar("Value")
+Work = Generator[None, None, Value]
+"""Pauses often, and returns a value."""
 
-def search_tree(patterns: Patterns, spec: ModelSpec, model: SubstitutionModel) -> Iterator[Step[Tree]]:
-    """An unrooted binary tree, with lengths at mean rate 1."""
-    matrix = yield from distances(patterns)
-    shortest = 0.1 / patterns.n_sites
-    if len(matrix) == 2:
-        half = max(float(matrix[0, 1]), shortest) / 2
-        tree = Tree(patterns.names, np.array([2, 2, -1]), np.array([half, half, 0.0]))
-    else:
-        tree = (yield from join_neighbours(matrix, shortest)).tree(patterns.names)
-    start = Estimate(TreeCurves(patterns, tree, model), RateDistribution([0.1, 0.4, 1.0, 2.5]), 0.0)
-    for step in climb(start, replace(spec, rates=RateSpec.free(4)), fit_lengths=True, tolerance=1.0):
-        yield Step("Fitting lengths", None, step.log_likelihood, partial(_fitted, step, tree))
+_FULL_FIT, _QUICK_FIT = 25, 4  # iterations
+_WORTH_A_SWEEP = 1.0
+_MAX_SHAKES = 8
+# In slots x tiles. Shaking pays on small data, where it is cheap and one verdict suits the whole tree.
+_SHAKING_BUDGET = 500_000
+_WAKE = 2
 
 
-def _fitted(step: Step[Estimate], tree: Tree) -> Tree:
-    assert step.result is not None
-    curves = step.result().curves
-    return curves.traversal.scatter(curves.lengths, tree)
+def search_tree(
+    patterns: Patterns, spec: ModelSpec, model: SubstitutionModel, *, seed: int = 0
+) -> Iterator[Step[Tree]]:
+    """An unrooted binary tree, with lengths at mean rate 1.
+
+    `model` is the starting Q, and `spec` says which of its values are free. The search uses four free rates
+    whatever `spec.rates` asks for, so the log-likelihoods of its steps belong to that model.
+    """
+    taxa, random = len(patterns.names), np.random.default_rng(seed)
+    proposer = Proposer(patterns)
+    # The exact likelihood keeps up to a few bytes for each cell, for the best tree and for those on trial.
+    needed = max(BYTES_PER_PAIR * taxa**2, proposer.memory_bytes + 8 * patterns.states.size)
+    limits.MEMORY_BYTES.check(needed, f"Building a tree of {taxa:,} sequences")
+
+    matrix = yield from distances(patterns, random)
+    if taxa == 2:
+        tree = Tree(patterns.names, np.array([2, 2, -1]), np.array([0.5, 0.5, 0.0]) * matrix[0, 1])
+        yield Step("Joining neighbours", 1.0, None, lambda: tree)
+        return
+    links = yield from join_neighbours(matrix, 0.1 / patterns.n_sites)
+    del matrix
+    search = _Search(patterns, spec, proposer, links)
+    for _ in search.run(model, random):
+        yield search.step()
+    yield search.step()
+
+
+@dataclass(frozen=True)
+class _State:
+    links: Links
+    estimate: Estimate
+
+    @property
+    def score(self) -> float:
+        return self.estimate.log_likelihood
+
+
+class _Search:
+    def __init__(self, patterns: Patterns, spec: ModelSpec, proposer: Proposer, links: Links) -> None:
+        self._patterns, self._proposer = patterns, proposer
+        # Three sequences cannot tell a fast class from long branches.
+        self._spec = replace(spec, rates=RateSpec.free(CLASSES if len(patterns.names) > 3 else 1))
+        self._everywhere = np.arange(links.first_tip)
+        self._best_links, self._best_score = links, -np.inf
+
+    def step(self) -> Step[Tree]:
+        score = self._best_score if np.isfinite(self._best_score) else None
+        return Step("Rearranging the tree", None, score, partial(self._best_links.tree, self._patterns.names))
+
+    def run(self, model: SubstitutionModel, random: np.random.Generator) -> Work[None]:
+        rates = RateDistribution(np.geomspace(0.1, 2.5, CLASSES) if self._spec.rates.classes > 1 else [1.0])
+        state = yield from self._fit(self._best_links, model, rates, _FULL_FIT)
+        if len(self._patterns.names) == 3 or not np.isfinite(state.score):
+            return
+        before = -np.inf
+        while state.score > before + _WORTH_A_SWEEP:
+            before = state.score
+            state = yield from self._improve(state, self._everywhere)
+        for _ in range(min(_MAX_SHAKES, _SHAKING_BUDGET // max(self._proposer.size, 1))):
+            shaken = yield from self._shake(state, random)
+            if shaken.score > state.score - MIN_GAIN:
+                state = shaken
+
+    def _improve(self, state: _State, slots: Ints) -> Work[_State]:
+        """Rounds of moves: of `slots`, then only near the last round's changes, until none is left."""
+        while moves := (yield from self._proposer.propose(state.links, state.estimate, slots)):
+            chosen = _compatible(moves)
+            while (trial := (yield from self._apply(state, chosen))).score < state.score + MIN_GAIN / 2:
+                if not (chosen := chosen[: len(chosen) // 2]):
+                    return state
+            slots = np.union1d(_disturbed(state, trial), [move.slot for move in moves])
+            state = trial
+        return state
+
+    def _shake(self, state: _State, random: np.random.Generator) -> Work[_State]:
+        """Leave a local maximum by the moves that randomly weighted patterns favour, and climb again."""
+        emphasis = random.exponential(size=len(self._patterns.counts)) ** _POW
+        moves = yield from self._proposer.propose(state.links, state.estimate, self._everywhere, emphasis)
+        if not moves:
+            return state
+        shaken = yield from self._apply(state, _compatible(moves))
+        return (yield from self._improve(shaken, _disturbed(state, shaken)))
+
+    def _apply(self, state: _State, moves: list[Move]) -> Work[_State]:
+        estimate = state.estimate
+        return self._fit(state.links.moved(moves), estimate.curves.model, estimate.distribution, _QUICK_FIT)
+
+    def _fit(
+        self, links: Links, model: SubstitutionModel, rates: RateDistribution, iterations: int
+    ) -> Work[_State]:
+        """Raise the exact likelihood over lengths, Q and rates, and keep the tree if it is the best yet."""
+        links = Links(links.across, np.maximum(links.lengths, SHORTEST))
+        tree = links.tree(self._patterns.names)
+        start = Estimate(TreeCurves(self._patterns, tree, model), rates, -np.inf)
+        yield
+        for step in islice(climb(start, self._spec, fit_lengths=True, tolerance=0.1), iterations + 1):
+            assert step.result is not None
+            result = step.result
+            yield
+        estimate, upward = result(), links.upward()
+        fitted = estimate.curves.traversal.scatter(estimate.curves.lengths, tree).lengths[:-1]
+        links.connect(upward, links.across[upward], np.maximum(fitted, SHORTEST))
+        if estimate.log_likelihood > self._best_score:
+            self._best_links, self._best_score = links, estimate.log_likelihood
+        return _State(links, estimate)
+
+
+_POW = 1
+
+
+def _compatible(moves: list[Move]) -> list[Move]:
+    """Each move that shares no node with one chosen before it."""
+    chosen: list[Move] = []
+    taken: set[int] = set()
+    for move in moves:
+        if taken.isdisjoint(move.nodes):
+            chosen.append(move)
+            taken |= move.nodes
+    return chosen
+
+
+def _disturbed(before: _State, after: _State) -> Ints:
+    return after.links.around(np.flatnonzero(before.links.across != after.links.across), _WAKE)
