@@ -56,6 +56,8 @@ def test_slider_click_download_and_link(new_page):
     after = bokeh_data(page, "surface_image", "depth")
     np.testing.assert_allclose(after, _depths(SurfaceView(rate2=1.01)), rtol=1e-5, atol=1e-5)
     assert after != before
+    move_slider(page, "Rate γ₂", 15)
+    page.wait_for_url("**rate2=1.16")
 
     click_plot(page, 0.2, 0.3)
     expect(page.get_by_text("EM stopped after")).to_be_visible()

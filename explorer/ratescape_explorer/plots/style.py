@@ -48,9 +48,17 @@ MAXIMUM = Role("Maximum", "#ffffff", "plus", 13)
 
 def keep_legible(legend: Legend) -> None:
     """Undo the Material theme's shrinking of a legend's markers, which leaves their shapes unreadable."""
-    legend.update(glyph_width=26, glyph_height=26)
-    for side in "glyph_width", "glyph_height":
-        legend.js_on_change(side, CustomJS(code=f"cb_obj.setv({{{side}: 26}}, {{sync: false}})"))
+    look = {
+        "glyph_width": 26,
+        "glyph_height": 26,
+        "label_standoff": 0,
+        "spacing": 4,
+        "label_text_font_size": "12px",
+    }
+    legend.update(**look)
+    restore = CustomJS(code=f"cb_obj.setv({look}, {{sync: false}})")
+    for name in look:
+        legend.js_on_change(name, restore)
 
 
 def frame(height: int = 300, **options: Any) -> dict[str, Any]:

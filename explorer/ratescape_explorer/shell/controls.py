@@ -18,6 +18,7 @@ class Control(JSComponent):
     kind = param.String()
     label = param.String()
     value = param.Parameter()
+    sent = param.List(doc="`value` as last set on the server, after a serial number.")
     choices = param.List()
     hidden = param.List(doc="Positions of choices that are not on offer just now.")
     start = param.Number(default=None)
@@ -28,7 +29,7 @@ class Control(JSComponent):
 
     _esm = asset("element.js", "control.js")
     _stylesheets = [asset("colours.css", "control.css")]  # noqa: RUF012
-    _debounce = 1  # Panel would wait 50 ms before each change; a Follower drops stale ones instead
+    _rename = {"value": None}  # noqa: RUF012
 
     def __init__(self, kind: str, action: Callable[[], object] = lambda: None, **options: Any) -> None:
         sizing = (
@@ -36,9 +37,22 @@ class Control(JSComponent):
         )
         super().__init__(kind=kind, **{"margin": (3, 0), **sizing, **options})
         self._action = action
+        self._in_browser = self.value
+        self.sent = [0, self.value]
+        self.param.watch(self._send, "value")
 
-    def _handle_msg(self, _click: object) -> None:
-        self._action()
+    # Values travel as messages. Synced properties wait 50 ms, and their echoes can pull a moving slider back.
+    def _handle_msg(self, value: object) -> None:
+        if self.kind == "button":
+            self._action()
+        else:
+            self._in_browser = value
+            self.value = value
+
+    def _send(self, _event: object) -> None:
+        if self.value != self._in_browser:
+            self._in_browser = self.value
+            self.sent = [self.sent[0] + 1, self.value]
 
 
 def slider(parameter: param.Parameter, **options: Any) -> Control:

@@ -1,5 +1,6 @@
 """Importing each page and compiling its kernels, once for the process and off the server's event loop."""
 
+import gc
 import logging
 import threading
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -28,3 +29,6 @@ def _prepare(page: Page) -> None:
     except Exception:
         logging.getLogger("ratescape").exception("Could not prepare /%s", page.slug)
         raise
+    # Panel collects garbage whenever a visitor leaves. Setting the libraries aside keeps that pause short.
+    gc.collect()
+    gc.freeze()
