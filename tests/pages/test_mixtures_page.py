@@ -164,6 +164,7 @@ def test_finite_data_and_five_taxa(page):
     expect(page.get_by_text("the true tree was found by")).to_be_visible()
     press(page, "Cancel")
     expect(page.get_by_text("Cancelled. This is the best result so far.")).to_be_visible()
+    assert page.evaluate("[...Bokeh.documents[0].all_models].every(each => each.output_backend != 'webgl')")
     assert bokeh_data(page, "100000 sites 1", "y")[::5] == [0, 1]
     move_slider(page, "Spread x")
     expect(page.get_by_text("Stale:")).to_be_visible()

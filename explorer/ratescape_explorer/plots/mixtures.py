@@ -15,7 +15,7 @@ from ratescape.mixtures.topologies import QUARTETS, T1, T2, T3, leaf_order
 from ratescape.mixtures.transition import InconsistentRegion, PhaseTransition
 from ratescape.mixtures.twins import Twin
 from ratescape.runtime.errors import InputError
-from ratescape_explorer.plots.sketch import Layer, Sketch, sketched
+from ratescape_explorer.plots.sketch import CANVAS, Layer, Sketch, sketched
 from ratescape_explorer.plots.style import ESTIMATE, MUTED, OUTLINE, SERIES, TRUTH, TWIN, frame
 
 COLOURS = {T1: TRUTH.colour, T2: SERIES[0], T3: ESTIMATE.colour}
@@ -43,7 +43,7 @@ def mixture_plot(mixture: Mixture, *, colour: str = TRUTH.colour) -> Sketch:
     across = min(len(changes), _TREES_ACROSS)
     down = math.ceil(len(changes) / across)
     saturated = 1 - 1 / mixture.freqs.shape[1]
-    cell = 1.35 * max(2 * changes[:, :4].max() + changes[:, 4].max(), 1.6 * saturated)
+    cell = (1.2 + 0.08 * across) * max(2 * changes[:, :4].max() + changes[:, 4].max(), 1.6 * saturated)
     lines, labels = [], []
     for index, (weight, lengths) in enumerate(zip(mixture.weights, changes, strict=True)):
         x, y = (index % across + 0.5) * cell, -(index // across)
@@ -147,7 +147,7 @@ def hulls_plot(projection: Projection) -> hv.Overlay:
     else:
         top = np.abs(projection.hulls[T1][:, 1]).max()
         layers.append(hv.Curve([(0, -top), (0, top)], *axes, label="Test").opts(**_DASHED))
-    return hv.Overlay(layers).opts(**frame(330), **_LEGEND_ABOVE, padding=0.05)
+    return hv.Overlay(layers).opts(**frame(330, **CANVAS), **_LEGEND_ABOVE, padding=0.05)
 
 
 @sketched

@@ -35,38 +35,34 @@ _BANDS = {0: "12|5|34", 1: "next to it", 2: "the rest", 3: "next to it ", 4: "14
 _BAND_OF = dict(zip(_PLACES, np.repeat(list(_BANDS), [1, 4, 5, 4, 1]), strict=True))
 GAP_SITES = np.geomspace(100, 100_000, 31).round()
 _LEAST_GAP = 1e-12
-_DEPTH_SCALE = (0.1, 300)
 
 
 @sketched
 def landscape_plot(landscape: Landscape, *, sites: int = 3000, at: int | None = None) -> Sketch:
-    """The 15 trees, joined by nearest-neighbour interchanges. `at` rings the tree with that index."""
+    """The 15 trees, joined by nearest-neighbour interchanges, and darker where less likely.
+
+    Each shows its log-likelihood on `sites` sites against the best. `at` rings the tree with that index.
+    """
     places = np.array([_PLACES[tree] for tree in landscape.trees], dtype=float)
-    depths = (sites * (landscape.log_likelihoods.max() - landscape.log_likelihoods)).clip(*_DEPTH_SCALE)
+    drops = (landscape.log_likelihoods.max() - landscape.log_likelihoods).round(13)
+    shades = drops / (drops.max() or 1)
     pairs = [(s, t) for s, t in combinations(_PLACES, 2) if are_neighbours(s, t)]
     edges = np.array([point for s, t in pairs for point in (_PLACES[s], _PLACES[t], (np.nan, np.nan))])
     peaks = landscape.peaks
-    names = {
-        "text": [f"{tree}\npeak" if tree in peaks else tree for tree in landscape.trees],
-        "text_color": np.where(depths < np.sqrt(np.prod(_DEPTH_SCALE)), OUTLINE, "white"),
-    }
-    scale: dict[str, Any] = {
-        "cmap": list(DEPTHS),
-        "cnorm": "log",
-        "clim": _DEPTH_SCALE,
-        "colorbar": True,
-        "clabel": "Log-likelihood of n sites below the best",
-        "colorbar_opts": {"width": 10},
-        "cformatter": "%.3g",
-    }
+    texts = [
+        f"{tree}\n{'▲ ' * (tree in peaks)}{'−' * bool(drop)}{drop:,.{int(drop < 100)}f}"
+        for tree, drop in zip(landscape.trees, (sites * drops).tolist(), strict=True)
+    ]
+    names = {"text": texts, "text_color": np.where(shades < 0.45, OUTLINE, "white")}
+    scale: dict[str, Any] = {"cmap": list(DEPTHS), "clim": (0, 1)}
     layers = [
         Layer(hv.Curve, *edges.T, **GUIDE, alpha=0.6),
-        Layer(hv.Scatter, *places[[] if at is None else [at]].T, size=60, color=ESTIMATE.colour),
+        Layer(hv.Scatter, *places[[] if at is None else [at]].T, size=64, color=ESTIMATE.colour),
         Layer(
             hv.Scatter,
             *places.T,
-            columns={"color": depths},
-            size=50,
+            columns={"color": shades},
+            size=54,
             color="color",
             line_color=MUTED,
             **scale,

@@ -36,7 +36,7 @@ class FiniteDataPart(Part):
         self._key, self._table = html(), html(margin=(8, 0))
         self._stale = StaleMarker(view, view.FINITE)
         self._progress: JobProgress[TreeRecovery] = JobProgress(view.session, self._draw, self._step)
-        self.say("Simulating…")
+        self.say("How often does each method find the true tree?", "The plots fill in as samples are fitted.")
         self.run_if_stale()
         self.while_shown((), self.run_if_stale)
         run = button("Run", self._run, variant="contained", align="start")
@@ -52,7 +52,8 @@ class FiniteDataPart(Part):
         return workbench(controls, self._stale, self.lead, stack(self._key, plots, self._table))
 
     def run_if_stale(self) -> None:
-        if self._launched != self._stale.settings():
+        job = self._progress.job
+        if job is None or job.status == "cancelled" or self._launched != self._stale.settings():
             self._run()
 
     def _run(self) -> None:

@@ -45,7 +45,10 @@ class FiveTaxaPart(Part):
         ]
         graph = column(
             self._graph.pane,
-            caption("Lines are nearest-neighbour interchanges. The ring is the chain."),
+            caption(
+                "Lines are nearest-neighbour interchanges. Darker trees are less likely, and the numbers "
+                "are log units below the best. ▲ marks a peak, and the ring is the chain."
+            ),
             basis=480,
             grow=2,
         )
@@ -85,7 +88,7 @@ class FiveTaxaPart(Part):
         peaks, true = landscape.peaks, landscape.trees.index(TRUE_QUINTET)
         if len(peaks) > 1:
             depth = sites * landscape.barrier
-            headline = f"{' and '.join(peaks)} are peaks, across a valley {depth:,.3g} log units deep."
+            headline = f"{' and '.join(peaks)} are peaks, across a valley {depth:,.1f} log units deep."
         else:
             headline = f"One peak, at {peaks[0]}." if peaks else "No tree beats all of its neighbours."
         visited = f", and has spent {np.mean(path == true):.0%} of {len(path) - 1:,} steps there" * (

@@ -51,7 +51,7 @@ class MixtureSettings(param.Parameterized):
     sites = param.Selector(default=100_000, objects=[10**power for power in range(2, 8)], label="Sites")
     infinite = param.Boolean(default=False, label="Infinite data")
     seed = param.Integer(default=1, bounds=(0, 2**32), softbounds=(0, 100), label="Seed")
-    quartet = param.NumericTuple(default=(2, 3, 7, 8), doc="Rows of the alignment, counted from 0.")
+    quartet = param.NumericTuple(default=(0, 1, 7, 8), doc="Rows of the alignment, counted from 0.")
 
     left = param.Selector(default="CFN", objects=list(MODELS), label="Model on the left")
     right = param.Selector(default="JC", objects=list(MODELS), label="Model on the right")

@@ -29,6 +29,8 @@ _STORY = (
 class TransitionPart(Part):
     key, title = "transition", "Phase transition"
 
+    region: InconsistentRegion
+
     def build(self) -> Any:
         self._trees, self._curves, self._map = LivePlot("trees"), LivePlot("curves"), LivePlot("map")
         self.follow(self.view.MIRROR, self._compute, self._draw)
@@ -71,7 +73,9 @@ class TransitionPart(Part):
 
     def _compute_map(self, coarse: bool) -> tuple[InconsistentRegion, tuple[float, float]] | None:
         view = self.view
-        return None if coarse else (inconsistent_region(view.model, c=view.c), (view.x, view.alpha))
+        if coarse and (view.model, view.c) != (self.region.model, self.region.c):
+            return None  # a new boundary takes 17 roots, so it waits for the drag to end
+        return inconsistent_region(view.model, c=view.c), (view.x, view.alpha)
 
     def _draw_map(self, picture: tuple[InconsistentRegion, tuple[float, float]] | None) -> None:
         if picture:
