@@ -13,12 +13,9 @@ from ratescape.models.substitution import PARAMETER_NAMES
 from ratescape_explorer.pages.identifiability import IdentifiabilityView
 from ratescape_explorer.plots import identifiability as plots
 
-ALWAYS_DRAWN = {
-    "distributions": ["Truth", "Rival"],
-    "moments": ["Truth curve", "Rival curve", "marks"],
-    "gap": ["curve", "seen"],
-    "sites": ["rival"],
-}
+ALWAYS_DRAWN = {"distributions": [1, 3], "moments": [0, 1, 2], "gap": [1, 3], "sites": [4]}
+# The sources of the points that stand for the truth and the rival.
+RIVAL_RATES, TRUTH_AT_MARKS, RIVAL_AT_MARKS = "distributions 3", "moments 3", "moments 4"
 EXTREMES = {
     "model": list(PARAMETER_NAMES),
     "kappa": [0.1, 1, 20],
@@ -48,7 +45,7 @@ def assert_drawn(view):
     assert view.notice.text == ""
     assert np.isfinite(view.scene.landscape.surface.log_likelihood).all()
     for name, layers in ALWAYS_DRAWN.items():
-        figure = view._charts[name].figure
+        figure = view._plots[name].pane.object
         for layer in layers:
             data = figure.select_one({"name": f"{name} {layer}"}).data
             assert np.any((data["x"] >= figure.x_range.start) & (data["x"] <= figure.x_range.end))
@@ -105,18 +102,18 @@ def test_notebook_plots_compose_and_render():
 def test_a_student_walks_the_twins_breaks_them_and_shares_the_result(page):
     visit(page, "/identifiability")
     page.get_by_text("Impossible to tell apart.").wait_for()
-    with data_change(page, "distributions Rival"):
+    with data_change(page, RIVAL_RATES):
         move_slider(page, "Rate γ₁*")
-    assert bokeh_data(page, "distributions Rival", "x")[0] == 0.11
-    with data_change(page, "distributions Rival"):
+    assert bokeh_data(page, RIVAL_RATES, "x")[0] == 0.11
+    with data_change(page, RIVAL_RATES):
         click_plot(page, 2, 1)
-    assert bokeh_data(page, "distributions Rival", "x")[0] == pytest.approx(2, abs=0.03)
-    assert bokeh_data(page, "moments Rival", "y") == pytest.approx(bokeh_data(page, "moments Truth", "y"))
+    assert bokeh_data(page, RIVAL_RATES, "x")[0] == pytest.approx(2, abs=0.03)
+    assert bokeh_data(page, RIVAL_AT_MARKS, "y") == pytest.approx(bokeh_data(page, TRUTH_AT_MARKS, "y"))
 
-    with data_change(page, "gap seen"):
+    with data_change(page, RIVAL_AT_MARKS):
         move_slider(page, "Second t")
-    assert len(bokeh_data(page, "gap seen", "x")) == 2
-    page.get_by_text("cannot meet all 2 equations").wait_for()
+    assert len(bokeh_data(page, RIVAL_AT_MARKS, "x")) == 2
+    page.get_by_text("cannot meet both equations").wait_for()
 
     page.get_by_role("button", name="Three marks").click()
     page.get_by_role("button", name="Try it").click()

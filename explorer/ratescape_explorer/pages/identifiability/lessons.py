@@ -58,9 +58,9 @@ LESSONS = (
     ),
     Lesson(
         "A second pair",
-        "Under F81 one pair cannot separate the twins, however long it is. Can a second pair, at $t = 2$?",
+        "Under F81 one pair cannot separate these twins, however long it is. Can a second pair, at $t = 2$?",
         {"distance2": 2.0},
-        "Yes, with under 500 sites. The new distance adds a mark, and one adjustable rate cannot match "
+        "Yes, in under 500 sites. The new distance adds a mark, and one adjustable rate cannot match "
         "two marks. More sites measure the same mark better; a new distance measures something new.",
         _second_pair_decides,
     ),

@@ -100,6 +100,7 @@ def _landscape(experiment: Experiment, weight: float | None, coarse: bool) -> La
     )
 
 
+@lru_cache(maxsize=64)
 def pair_verdicts(
     model: SubstitutionModel, distances: tuple[float, ...], truth: RateDistribution, **options: bool
 ) -> dict[int, PairVerdict]:
@@ -112,6 +113,7 @@ def pair_verdicts(
     }
 
 
+@lru_cache(maxsize=64)
 def tree_verdicts(
     model: SubstitutionModel, tree: str, branch_lengths: BranchLengths
 ) -> dict[int, TreeVerdict]:

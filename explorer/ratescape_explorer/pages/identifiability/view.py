@@ -27,7 +27,7 @@ from ratescape_explorer.pages.identifiability.scene import (
     tree_verdicts,
 )
 from ratescape_explorer.plots import identifiability as plots
-from ratescape_explorer.plots.charts import LiveChart
+from ratescape_explorer.plots.sketch import LivePlot
 from ratescape_explorer.plots.style import TRUTH, TWIN
 from ratescape_explorer.plots.surface import SurfaceFigure
 from ratescape_explorer.shell.controls import select, slider, switch, toggle
@@ -79,8 +79,7 @@ class IdentifiabilityView(ModelSettings, TruthSettings, View):
         self._surface = SurfaceFigure(height=290, labels=("Rate γ₁*", "Rate γ₂*"))
         self._surface.on_click(lambda rate, _: self.param.update(rival_rate=round(rate, 2)))
         self._landscape: Landscape | None = None
-        heights = {"distributions": 150, "moments": 215, "gap": 215, "sites": 290}
-        self._charts = {name: LiveChart(name, height) for name, height in heights.items()}
+        self._plots = {name: LivePlot(name) for name in ("distributions", "moments", "gap", "sites")}
         self._lead, self._verdict = _text(styles={"min-height": "48px"}), _text(styles={"min-height": "48px"})
         self._patterns, self._surface_caption = _text(), html()
         self._verdicts, self._limits, self._ranks = _text(), _text(), _text()
@@ -96,14 +95,15 @@ class IdentifiabilityView(ModelSettings, TruthSettings, View):
             group("Data", *data, toggle(self.param.data), self._seed),
             group("True rates", *self.truth_controls()),
         ]
-        panes = {name: _pane(chart) for name, chart in self._charts.items()}
+        panes = {name: plot.pane for name, plot in self._plots.items()}
+        surface = pn.pane.Bokeh(self._surface.figure, sizing_mode="stretch_width", margin=0)
         knowledge = row(*(switch(self.param[name]) for name in _KNOWLEDGE))
         bench = workbench(
             controls,
             self._lead,
             row(
                 column(panes["distributions"], self._patterns, basis=440),
-                column(_pane(self._surface), self._surface_caption, basis=400),
+                column(surface, self._surface_caption, basis=400),
             ),
             row(column(panes["moments"], basis=400), column(panes["gap"], basis=400)),
             html(f'<p class="caption">{words.MARKS_CAPTION}</p>'),
@@ -138,10 +138,10 @@ class IdentifiabilityView(ModelSettings, TruthSettings, View):
             self._draw_landscape(scene.landscape)
         self._surface.mark(TRUTH, *comparison.truth.rates)
         self._surface.mark(plots.RIVAL, *np.minimum(comparison.rival.rates, TOP_RATE))
-        self._charts["distributions"].show(plots.distributions_chart(comparison, TOP_RATE))
-        self._charts["moments"].show(plots.moments_chart(comparison, scene.marks))
-        self._charts["gap"].show(plots.gap_chart(comparison, scene.marks, sites))
-        self._charts["sites"].show(plots.sites_chart(scene.landscape.ridge, sites, comparison))
+        self._plots["distributions"].show(plots.distributions_plot.sketch(comparison, top=TOP_RATE))
+        self._plots["moments"].show(plots.moments_plot.sketch(comparison, scene.marks))
+        self._plots["gap"].show(plots.gap_plot.sketch(comparison, scene.marks, sites))
+        self._plots["sites"].show(plots.sites_plot.sketch(scene.landscape.ridge, sites, chosen=comparison))
         self._lead.object, self._patterns.object = words.lead(scene), words.patterns(scene)
         self._surface_caption.object = words.surface_caption(scene)
         self._weight.disabled, self._seed.visible = scene.weight is None, self.data == "sampled"
@@ -267,7 +267,3 @@ def _text(**options: Any) -> pn.pane.HTML:
 
 def _heading(title: str, below: str = "") -> pn.pane.HTML:
     return html(f"<h2>{title}</h2>{below}", margin=(22, 0, 0, 0))
-
-
-def _pane(plot: SurfaceFigure | LiveChart) -> pn.pane.Bokeh:
-    return pn.pane.Bokeh(plot.figure, sizing_mode="stretch_width", margin=0)

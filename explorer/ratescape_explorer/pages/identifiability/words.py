@@ -8,7 +8,7 @@ from ratescape.identifiability.comparisons import spoken_count
 from ratescape.identifiability.verdicts import FEASIBLE_SITES
 from ratescape.models.rates import RateDistribution
 from ratescape.runtime.arrays import Floats
-from ratescape_explorer.pages.identifiability.scene import MOST_TREE_CLASSES, Scene
+from ratescape_explorer.pages.identifiability.scene import MOST_TREE_CLASSES, TOP_RATE, Scene
 from ratescape_explorer.plots.identifiability import LOOK_ALIKE, RIVAL
 from ratescape_explorer.plots.style import SERIES, TRUTH, Role
 
@@ -36,7 +36,8 @@ _VERDICTS_CAPTION = (
 )
 SITES_CAPTION = (
     "The sites at which the truth outscores each rival along the ridge in 99.95% of data sets. "
-    "A test at the 5% level has 95% power with a quarter as many."
+    "A test at the 5% level has 95% power with a quarter as many. "
+    "The cost peaks where the rival nears the truth."
 )
 TREES_LEAD = (
     "A third and a fourth sequence add equations quickly, above all when branches differ in length. "
@@ -65,9 +66,13 @@ def lead(scene: Scene) -> str:
 
 
 def _why_no_twin(scene: Scene) -> str:
-    if len(scene.marks) > 1:
+    marks = len(scene.marks)
+    if marks == 2 and scene.weight is not None:
+        return "Adjusting γ₂* alone cannot meet both equations, but a rival that also adjusts f* might."
+    if marks > 1:
         freedom = "γ₂* and f*" if scene.weight is None else "γ₂* alone"
-        return f"At this γ₁*, the rival cannot meet all {len(scene.marks)} equations by adjusting {freedom}."
+        equations = "both equations" if marks == 2 else f"all {marks} equations"
+        return f"At this γ₁*, the rival cannot meet {equations} by adjusting {freedom}."
     experiment, rival = scene.experiment, scene.comparison.rival
     family = f81_twins(experiment.model, experiment.distances[0], experiment.truth, weight=rival.weights[0])
     if rival.rates[0] < family.one_rate:
@@ -77,8 +82,10 @@ def _why_no_twin(scene: Scene) -> str:
 
 def patterns(scene: Scene) -> str:
     comparison = scene.comparison
-    tables = _pattern_table(TRUTH, "★", comparison.truth, comparison.truth_tables[0])
-    tables += _pattern_table(RIVAL, "▲", comparison.rival, comparison.rival_tables[0])
+    # Beyond this rate a site has forgotten its base to six decimals, in every pair.
+    saturated = max(-14 / scene.marks[0], TOP_RATE)
+    tables = _pattern_table(TRUTH, "★", comparison.truth, comparison.truth_tables[0], saturated)
+    tables += _pattern_table(RIVAL, "▲", comparison.rival, comparison.rival_tables[0], saturated)
     difference = comparison.largest_difference
     note = " (rounding)" if comparison.sites == math.inf and difference else ""
     pairs = " in either pair" if len(comparison.truth_tables) > 1 else ""
@@ -90,8 +97,12 @@ def patterns(scene: Scene) -> str:
     )
 
 
-def _pattern_table(role: Role, symbol: str, distribution: RateDistribution, table: Floats) -> str:
-    rates = ", ".join(f"{rate:.2f}" if rate < 10 else f"{rate:.0f}" for rate in distribution.rates)
+def _pattern_table(
+    role: Role, symbol: str, distribution: RateDistribution, table: Floats, saturated: float
+) -> str:
+    rates = ", ".join(
+        "∞" if rate > saturated else f"{rate:.{2 * (rate < 10)}f}" for rate in distribution.rates
+    )
     caption = (
         f'<caption><span style="color: {role.colour}">{symbol}</span> <b>{role.label}</b> '
         f"γ = ({rates}), f = {distribution.weights[0]:.2f}</caption>"
