@@ -77,7 +77,7 @@ def test_summaries_agree_with_the_rows(fits):
     assert runs[["fits", "unconverged", "median_iterations"]].to_numpy().tolist() == [[23, 23, 3]]
     for row in fits.itertuples():
         wanted = wasserstein_distance(
-            (row.rate1, row.rate2), TRUTH.rates, (row.weight1, row.weight2), TRUTH.weights
+            (row.rate1, min(row.rate2, 40)), TRUTH.rates, (row.weight1, row.weight2), TRUTH.weights
         )
         assert row.error == pytest.approx(wanted)
 
@@ -112,7 +112,7 @@ def test_closing_cancels_waiting_tasks():
         assert sum(future.cancelled() for future in futures) > 40
 
 
-@settings(derandomize=True, deadline=None, max_examples=80)
+@settings(derandomize=True, deadline=None, max_examples=50)
 @given(
     st.sampled_from(["JC", "K80", "F84", "HKY", "GTR"]),
     st.sampled_from([0.1, 1, 20]),

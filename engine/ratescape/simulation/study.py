@@ -122,8 +122,9 @@ class Study:
             return self
         if self.tree:
             raise InputError("Only a study of pairs can be moved to another number of taxa.")
-        tree = random_tree(taxa, seed=self.seed, mean_length=float(np.mean(self.distances)) / 2)
-        return replace(self, distances=(), tree=tree)
+        tree = random_tree(taxa, seed=self.seed)
+        lengths = tree.lengths * (np.mean(self.distances) / 2 / tree.lengths[:-1].mean())
+        return replace(self, distances=(), tree=replace(tree, lengths=lengths))
 
     def sweep(self, *, sites: Iterable[int] = (), taxa: Iterable[int] = ()) -> list["Study"]:
         """One study for each number of taxa and of sites."""
@@ -153,7 +154,7 @@ def fit_replicate(study: Study, replicate: int) -> Iterator[Row | None]:
             "method": method,
             "start": start,
             **_parameters(estimate),
-            "error": earth_movers_distance(estimate, study.truth),
+            "error": _error(estimate, study.truth),
             "log_likelihood": value,
             "gain": value - at_truth,
             **status,
@@ -174,9 +175,17 @@ def fit_replicate(study: Study, replicate: int) -> Iterator[Row | None]:
             )
 
 
-def earth_movers_distance(first: RateDistribution, second: RateDistribution) -> float:
-    """The least mean change of rate that turns one distribution into the other. It needs no class labels."""
-    surpluses = zip(first.rates + second.rates, (*first.weights, *(-w for w in second.weights)), strict=True)
+def _runaway_rate(truth: RateDistribution) -> float:
+    return RUNAWAY_FACTOR * (max(truth.rates) or 1)
+
+
+def _error(estimate: RateDistribution, truth: RateDistribution) -> float:
+    """The earth mover's distance: the least mean change of rate that turns one into the other.
+
+    How far a runaway rate went says more about the fitter than the data, so it counts as only just gone.
+    """
+    rates = [min(rate, _runaway_rate(truth)) for rate in estimate.rates + truth.rates]
+    surpluses = zip(rates, [*estimate.weights, *(-weight for weight in truth.weights)], strict=True)
     distance = carried = previous = 0.0
     for rate, surplus in sorted(surpluses):
         distance += abs(carried) * (rate - previous)
@@ -215,7 +224,7 @@ def _outcome(estimate: RateDistribution, truth: RateDistribution) -> str:
     rates = [
         rate for rate, weight in zip(estimate.rates, estimate.weights, strict=True) if weight > _NEGLIGIBLE
     ]
-    if rates[-1] > RUNAWAY_FACTOR * (max(truth.rates) or 1):
+    if rates[-1] > _runaway_rate(truth):
         return "runaway"
     if len(rates) < estimate.classes or any(low >= high * (1 - _SAME_RATE) for low, high in pairwise(rates)):
         return "merged"

@@ -1,7 +1,8 @@
 """Pictures of a recovery study, from the table that `ratescape.simulation.recover` returns."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Literal
+from itertools import cycle
+from typing import TYPE_CHECKING
 
 import holoviews as hv
 import numpy as np
@@ -11,6 +12,7 @@ from ratescape.likelihood.table import CurveTable
 from ratescape.runtime.arrays import Floats
 from ratescape.runtime.errors import InputError
 from ratescape.simulation import Study, summarise_runs
+from ratescape_explorer.plots.sketch import Layer, Sketch, sketched
 from ratescape_explorer.plots.style import ESTIMATE, SERIES, TRUTH, frame
 from ratescape_explorer.plots.surface import surface_plot
 
@@ -19,8 +21,9 @@ if TYPE_CHECKING:
 
 PARAMETER_LABELS = {"rate1": "Rate γ₁", "rate2": "Rate γ₂", "weight1": "Weight f", "mean_rate": "Mean rate"}
 _METHOD_LABELS = {"free": "Converged, γ₁ free", "pinned": "Converged, γ₁ = 0"}
-_DOTS = {**ESTIMATE.points, "size": 7, "fill_alpha": 0.5, "line_alpha": 0.15}
+_DOTS = {**ESTIMATE.points, "size": 8, "fill_alpha": 0.7, "line_alpha": 0.15}
 _MARKERS = ("circle", "square", "triangle", "inverted_triangle", "hex")
+_REACH = 2.5  # of an axis, in units of the fastest true rate
 _LEAST_ERROR = 1e-5
 
 
@@ -34,7 +37,7 @@ def study_surface(study: Study) -> Surface:
         raise InputError(f"A surface needs a truth with two classes, not {study.truth.classes}.")
     curves = CurveTable(study.data(0)).coarsened() if study.tree else replace(study, infinite=True).data(0)
     fastest = max(study.truth.rates) or 1.0
-    return SurfaceGrid(curves, (0, 1.25 * fastest), (0, 2.5 * fastest), size=160).profile()
+    return SurfaceGrid(curves, (0, _REACH * fastest / 2), (0, _REACH * fastest), size=160).profile()
 
 
 def on_surface(fits: "pd.DataFrame", surface: Surface) -> tuple[Floats, Floats]:
@@ -53,64 +56,55 @@ def cloud_plot(study: Study, fits: "pd.DataFrame") -> hv.Overlay:
     return hv.Overlay([*background, cloud, truth]).opts(legend_position="top")
 
 
-def spread_plot(fits: "pd.DataFrame", parameter: str = "weight1", *, height: int = 340) -> hv.Overlay:
+@sketched
+def spread_plot(fits: "pd.DataFrame", parameter: str = "weight1", *, height: int = 340) -> Sketch:
     """Every estimate of one parameter, in a row for each method and start. Far ones sit at the right edge."""
-    fastest = fits.filter(like="true_rate").max(axis=None) or 1.0
-    top = 1.0 if parameter.startswith("weight") else 2.5 * fastest
-    groups = fits.groupby(["method", "start"], sort=False)
-    # The golden ratio spreads replicates evenly over a row, and keeps each in place as more arrive.
-    rows = groups.ngroup() + 0.6 * ((0.618034 * fits["replicate"] + 0.5) % 1 - 0.5)
-    axes = [hv.Dimension(parameter, label=PARAMETER_LABELS.get(parameter, parameter)), "fit"]
-    keys = list(dict.fromkeys(zip(fits["method"], fits["start"], strict=True)))
-    truth = fits[f"true_{parameter}"].iloc[0]
-    layers = [
-        hv.VLine(truth).opts(color=TRUTH.colour, line_width=1.5),
-        hv.Points((np.minimum(fits[parameter], top), rows), axes, label=ESTIMATE.label).opts(**_DOTS),
-        hv.Points([(truth, -0.7)], axes, label=TRUTH.label).opts(**TRUTH.points),
-    ]
-    return hv.Overlay(layers).opts(
-        **frame(height, xlim=(-0.04 * top, 1.04 * top), ylim=(-1.1, len(keys) - 0.5), invert_yaxis=True),
-        yticks=[
-            (row, fit_label(*key).replace(" from ", " from\n").replace(", γ", ",\nγ"))
-            for row, key in enumerate(keys)
-        ],
-        xlabel=axes[0].label,
-        ylabel="",
-        show_legend=False,
+    top = (
+        1.0
+        if parameter.startswith("weight")
+        else _REACH * (fits.filter(like="true_rate").max(axis=None) or 1)
     )
+    labels = list(map(fit_label, fits["method"], fits["start"]))
+    rows = {label: -row for row, label in enumerate(dict.fromkeys(labels))}
+    # The golden ratio spreads replicates evenly over a row, and keeps each in place as more arrive.
+    heights = [rows[label] for label in labels] + 0.6 * ((0.618034 * fits["replicate"] + 0.5) % 1 - 0.5)
+    truth, span = fits[f"true_{parameter}"].iloc[0], (0.5 - len(rows), 1.0)
+    layers = [
+        Layer(hv.Curve, [truth, truth], span, color=TRUTH.colour, line_width=1.5),
+        Layer(hv.Scatter, np.minimum(fits[parameter], top), heights, label=ESTIMATE.label, **_DOTS),
+        Layer(hv.Scatter, [truth], [0.7], label=TRUTH.label, **TRUTH.points),
+    ]
+    ticks = [(row, label.replace("from ", "from\n").replace(", γ", ",\nγ")) for label, row in rows.items()]
+    axis = PARAMETER_LABELS.get(parameter, parameter) + " (larger ones at the edge)" * ("rate" in parameter)
+    options = frame(height, yticks=ticks, labelled=["x"], show_legend=False)
+    return Sketch(layers, (axis, "Fit"), (-0.04 * top, 1.04 * top), span, options)
 
 
-def error_plot(
-    fits: "pd.DataFrame", against: Literal["sites", "taxa"] = "sites", *, height: int = 380
-) -> hv.Overlay:
-    """A sweep's median error and its quartiles, against one of sites and taxa, for each of the other."""
+@sketched
+def error_plot(fits: "pd.DataFrame", against: str = "sites", *, height: int = 380) -> Sketch:
+    """A sweep's median error and quartiles, against "sites" or "taxa", with a line for each of the other."""
+    if against not in ("sites", "taxa"):
+        raise InputError(f"Plot the error against 'sites' or 'taxa', not {against!r}.")
     other = "taxa" if against == "sites" else "sites"
     runs = summarise_runs(fits)
     if runs.duplicated(["sites", "taxa"]).any():
         raise InputError("Select the fits of one method and one start, as in fits[fits.method == 'free'].")
-    runs[["error_q25", "error", "error_q75"]] = runs[["error_q25", "error", "error_q75"]].clip(
-        lower=_LEAST_ERROR
-    )
-    lines = [(value, line.sort_values(against)) for value, line in runs.groupby(other)]
+    errors = ["error_q25", "error", "error_q75"]
+    runs[errors] = runs[errors].clip(lower=_LEAST_ERROR)
+    in_a_line = runs.duplicated(other, keep=False)
+    runs = (runs[in_a_line] if in_a_line.any() else runs).sort_values(against)
     layers = []
-    for index, (value, line) in enumerate([entry for entry in lines if len(entry[1]) > 1] or lines):
-        colour, label = SERIES[index % len(SERIES)], f"{value:,} {other}"
-        quartiles = hv.Segments(
-            (line[against], line["error_q25"], line[against], line["error_q75"]), [against, "error", "x", "y"]
-        )
-        points = hv.Scatter(line, against, ["error", other, "fits"], label=label)
+    for (value, line), colour, marker in zip(runs.groupby(other), cycle(SERIES), cycle(_MARKERS)):
+        x, y = line[against], line["error"]
+        bars = np.column_stack([np.full(len(line), np.nan), line["error_q25"], line["error_q75"]])
         layers += [
-            hv.Curve(line, against, "error").opts(color=colour),
-            quartiles.opts(color=colour, alpha=0.35, line_width=4),
-            points.opts(color=colour, marker=_MARKERS[index % len(_MARKERS)], size=9, tools=["hover"]),
+            Layer(hv.Curve, np.append(x, np.repeat(x, 3)), np.append(y, bars), color=colour, line_width=1.5),
+            Layer(hv.Scatter, x, y, label=f"{value:,} {other}", color=colour, marker=marker, size=10),
         ]
-    ticks = (
-        {"xticks": [(int(taxa), str(taxa)) for taxa in runs["taxa"].unique()]} if against == "taxa" else {}
-    )
-    return hv.Overlay(layers).opts(
-        **frame(height, logx=True, logy=True, legend_position="top", legend_cols=3, **ticks),
-        xlim=(runs[against].min() / 1.3, runs[against].max() * 1.3),
-        ylim=(runs["error_q25"].min() / 1.5, runs["error_q75"].max() * 1.5),
-        xlabel=against.capitalize(),
-        ylabel="Error of the rate distribution",
-    )
+    legend = {"margin": 2, "padding": 2, "spacing": 2, "label_standoff": 0}
+    options = frame(height, logx=True, logy=True, legend_position="top", legend_opts=legend)
+    if against == "taxa":
+        options["xticks"] = [(int(taxa), str(taxa)) for taxa in runs["taxa"].unique()]
+    xlim = runs[against].min() / 1.3, runs[against].max() * 1.3
+    ylim = runs["error_q25"].min() / 1.5, runs["error_q75"].max() * 1.5
+    return Sketch(layers, (against.capitalize(), "Error of the rate distribution"), xlim, ylim, options)

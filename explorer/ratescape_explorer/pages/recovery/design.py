@@ -20,6 +20,8 @@ SWEEP_SITES, SWEEP_TAXA = [100, 1000, 10_000], [2, 4, 8, 16, 32]
 SWEEP_PAIR_SITES = [10**power for power in range(5, 11)]
 # One fit of this many taxa x sites takes well under a second, so Cancel is prompt.
 MAX_CELLS = 2_000_000
+# On a tree EM can crawl for thousands of iterations, each a pass over the alignment.
+_TREE_EM_ITERATIONS = 300
 _MAX_STARTS = 6
 _MAX_START_RATE = 100
 
@@ -97,11 +99,11 @@ class Design(ModelSettings, TruthSettings):
         return min(self.sites, max(fitting, default=SITES[0]))
 
     def plan(self) -> Plan:
-        plans = {"own": self._own, "thesis": self._thesis, "sweep": self._sweep}
+        plans = {"own": self._plan_own, "thesis": self._plan_thesis, "sweep": self._plan_sweep}
         studies, script = plans[self.experiment]()
         return Plan(self.experiment, tuple(studies), script)
 
-    def _thesis(self) -> tuple[list[Study], str]:
+    def _plan_thesis(self) -> tuple[list[Study], str]:
         script = f"""\
 from dataclasses import replace
 
@@ -113,13 +115,14 @@ compare_with_thesis(fits, study)
 """
         return [replace(THESIS, seed=self.seed, tolerance=self.tolerance)], script
 
-    def _own(self) -> tuple[list[Study], str]:
+    def _plan_own(self) -> tuple[list[Study], str]:
         options: dict[str, Any] = {"tree": self.own_tree} if self.own_tree else {"distances": [self.distance]}
         options |= {"sites": self.affordable_sites(), "replicates": self.replicates, "seed": self.seed}
         if self.data == "infinite" and not self.on_tree:
             options["infinite"] = True
         if self.with_em:
             options |= {"starts": parse_starts(self.starts), "tolerance": self.tolerance}
+            options |= {"max_iterations": _TREE_EM_ITERATIONS} if self.on_tree else {}
         else:
             options["methods"] = ["free", "pinned"]
         study, script = self._study(options, "cloud_plot")
@@ -129,7 +132,7 @@ compare_with_thesis(fits, study)
             study
         ], f"{script}\nfits = recover(study)\nprint(summarise_estimates(fits))\ncloud_plot(study, fits)\n"
 
-    def _sweep(self) -> tuple[list[Study], str]:
+    def _plan_sweep(self) -> tuple[list[Study], str]:
         options = {"distances": [self.distance], "replicates": self.sweep_replicates, "seed": self.seed}
         study, script = self._study({**options, "methods": ["free"]}, "error_plot")
         script += f"""

@@ -15,10 +15,10 @@ SYMBOLS = {
     r"\varepsilon": r"Plain EM stops when one iteration moves the rates by at most $\varepsilon$. "
     "A converged fit goes on to the maximum of the likelihood.",
     r"\gamma_1 = 0": "Pinning: the fit is told that one class never changes, which leaves two unknowns.",
-    r"\text{error}": r"The earth mover’s distance $\int |\hat F(\gamma) - F(\gamma)|\,d\gamma$: the mean "
-    "change of rate that turns the estimate into the truth.",
-    r"\mathrm{SD}/\sqrt{R}": "The Monte Carlo error of a mean over $R$ replicates. More replicates shrink "
-    "it, and leave the SD as it is.",
+    r"\text{error}": r"The earth mover’s distance $\int |F_{\text{fit}} - F_{\text{true}}|\,d\gamma$: the "
+    "mean change of rate that turns the estimate into the truth.",
+    r"\pm": "The Monte Carlo error of a mean: the SD over the square root of the number of replicates. More "
+    "replicates shrink it, and leave the SD as it is.",
 }
 
 
@@ -53,7 +53,7 @@ def _only_em_misses(view: Any) -> bool:
 
 def _tree_succeeds(view: Any) -> bool:
     weight = _weight(view, "free")
-    return bool(weight["q05"] > 0.17 and weight["q95"] < 0.24 and not view.report.runs["runaway"].any())
+    return bool(weight["q05"] > 0.18 and weight["q95"] < 0.22 and not view.report.runs["runaway"].any())
 
 
 _RUN = methodcaller("run")
@@ -103,7 +103,7 @@ LESSONS = (
         "Sixteen taxa",
         "A pair with 50,000 sites leaves $f$ almost anywhere. Do 16 taxa with only 5,000 sites do better?",
         {"taxa": 16, "sites": 5000, "with_em": False, "cloud": "free", "replicates": 50},
-        "Far better, from fewer bases: nine in ten estimates of $f$ lie between 0.17 and 0.24, and none runs "
+        "Far better, from fewer bases: nine in ten estimates of $f$ lie between 0.18 and 0.22, and none runs "
         "away. A pair sees each site on one branch; a tree sees the same rate at work on many.",
         _tree_succeeds,
         _RUN,

@@ -17,11 +17,12 @@ from ratescape_explorer.pages.recovery.design import Design
 from ratescape_explorer.pages.recovery.lessons import LESSONS, SYMBOLS
 from ratescape_explorer.pages.recovery.report import Report, recall, report_steps
 from ratescape_explorer.plots.recovery import PARAMETER_LABELS, error_plot, on_surface, spread_plot
+from ratescape_explorer.plots.sketch import LivePlot
 from ratescape_explorer.plots.style import ESTIMATE, START, TRUTH
 from ratescape_explorer.plots.surface import SurfaceFigure
 from ratescape_explorer.shell.controls import button, field, slider, switch, toggle
 from ratescape_explorer.shell.jobs import Job
-from ratescape_explorer.shell.layout import column, group, plot, row, stack, workbench
+from ratescape_explorer.shell.layout import column, group, row, stack, workbench
 from ratescape_explorer.shell.notice import StaleMarker
 from ratescape_explorer.shell.progress import JobProgress
 from ratescape_explorer.shell.share import Downloads
@@ -74,14 +75,14 @@ class RecoveryView(Design, View):
         self._surface.mark(TRUTH)
         self._lead = html(styles={"min-height": "24px"}, margin=(4, 0))
         self._caption, self._tables, self._thesis = html(), html(margin=(10, 0)), html(margin=(4, 0, 14, 0))
-        self._spread, self._errors = plot(), {"sites": plot(), "taxa": plot()}
+        self._spread, self._errors = LivePlot("spread"), {name: LivePlot(name) for name in ("sites", "taxa")}
         self._cloud_choice = toggle(self.param.cloud)
         picture = pn.pane.Bokeh(self._surface.figure, sizing_mode="stretch_width", margin=0)
         self._replicates = row(
             column(self._cloud_choice, picture, self._caption, basis=400),
-            column(toggle(self.param.spread), self._spread, basis=340),
+            column(toggle(self.param.spread), self._spread.pane, basis=340),
         )
-        self._sweep = row(*(column(pane, basis=340) for pane in self._errors.values()))
+        self._sweep = row(*(column(plot.pane, basis=340) for plot in self._errors.values()))
         self._replicates.visible = self._sweep.visible = False
         controls = self._controls()
         self.param.watch(self._arrange, ["experiment", "taxa", "sites", "data", "with_em"])
@@ -175,8 +176,8 @@ class RecoveryView(Design, View):
             self._draw_cloud()
             self._draw_spread()
         else:
-            self._errors["sites"].object = error_plot(report.fits, "sites")
-            self._errors["taxa"].object = error_plot(report.fits, "taxa")
+            for against, plot in self._errors.items():
+                plot.show(error_plot.sketch(report.fits, against), kind=str(report.runs["study"].tolist()))
         self._drawn_at = time.monotonic()
 
     def _draw_cloud(self) -> None:
@@ -184,23 +185,20 @@ class RecoveryView(Design, View):
             return
         study, fits, surface = self.report.plan.studies[0], self.report.fits, self.report.surface
         method = self.cloud if self.cloud in study.methods else study.methods[0]
-        choices = {
-            label: name for label, name in self.param.cloud.get_range().items() if name in study.methods
-        }
         self.cloud = method
-        self._cloud_choice.options = choices
+        offered = enumerate(self.param.cloud.objects)
+        self._cloud_choice.hidden = [position for position, name in offered if name not in study.methods]
         chosen = fits[fits["method"] == method]
-        rates1, rates2 = on_surface(chosen, surface)
         starts = [sorted(start.rates) for start in study.starts if method == "em"]
-        self._surface.cloud(ESTIMATE, rates1, rates2)
+        self._surface.cloud(ESTIMATE, *on_surface(chosen, surface))
         self._surface.mark(START, *zip(*starts, strict=True))
         self._surface.mark(TRUTH, *sorted(study.truth.rates))
-        beyond = int(((rates1 < chosen["rate1"]) | (rates2 < chosen["rate2"])).sum())
-        self._caption.object = words.cloud_caption(self.report, beyond)
+        self._caption.object = words.cloud_caption(study, chosen, surface)
 
     def _draw_spread(self) -> None:
         if self.report and self.report.surface:
-            self._spread.object = spread_plot(self.report.fits, self.spread, height=_PLOT_HEIGHT)
+            sketch = spread_plot.sketch(self.report.fits, self.spread, height=_PLOT_HEIGHT)
+            self._spread.show(sketch, kind=f"{self.spread} {sketch.options['yticks']}")
 
     def python(self) -> str:
         return (self.report.plan if self.report else self.plan()).script

@@ -5,7 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from ratescape.simulation import ThesisComparison
+from ratescape.likelihood.surfaces import Surface
+from ratescape.simulation import Study, ThesisComparison
 from ratescape.simulation.study import RUNAWAY_FACTOR
 from ratescape.simulation.thesis import RULE
 from ratescape_explorer.pages.recovery.design import SWEEP_SITES, SWEEP_TAXA
@@ -14,6 +15,7 @@ from ratescape_explorer.plots.recovery import fit_label
 from ratescape_explorer.shell.text import table_html
 
 _SYMBOLS = {"rate1": "γ₁", "rate2": "γ₂", "weight1": "f", "mean_rate": "mean rate"}
+_UNDER_THE_STAR = 0.02  # of an axis
 _VERDICTS = {"reproduces": ("✓", "#009e73"), "close": ("≈", "#e69f00"), "differs": ("✗", "#d55e00")}
 
 
@@ -31,10 +33,10 @@ def lead(report: Report) -> str:
 def _study_lead(report: Report) -> str:
     study, weights = report.plan.studies[0], report.estimates.query("parameter == 'weight1'")
     em, free = weights[weights["method"] == "em"], weights[weights["method"] == "free"].iloc[0]
-    ends = ", ".join(f"{median:.2f}" for median in em["median"])
-    starts = f"{len(em)} starts" if len(em) > 1 else "start"
+    ends = sorted({f"{median:.2f}" for median in em["median"]})
     typically = "" if study.replicates == 1 else "typically "
-    from_em = f"From its {starts}, EM {typically}ends at f&nbsp;=&nbsp;{ends}. " if len(em) else ""
+    depending = ", depending on its start" * (len(ends) > 1)
+    from_em = f"EM {typically}ends at {' or '.join(ends)}{depending}. " if ends else ""
     replicates = f"{study.replicates:,} replicates"
     converged = (
         f"has f&nbsp;=&nbsp;{free['median']:.2f}"
@@ -51,27 +53,24 @@ def _sweep_lead(report: Report) -> str:
     error = report.runs.set_index(["taxa", "sites"])["error"]
     taxa, sites = SWEEP_TAXA[-1], SWEEP_SITES[1]
     pair, target = error[2].sort_index(), error[taxa, sites]
-    worse = pair.index[pair > target]
-    enough = pair.index[pair.index > max(worse, default=0)]
-    needs = (
-        f"needs {enough[0]:,} sites to do as well"
-        if len(enough)
-        else f"does worse even with {pair.index[-1]:,} sites"
-    )
+    most_in_vain = max(pair.index[pair > target], default=0)
+    worse = f", and still does worse with {most_in_vain:,} sites" if most_in_vain > sites else ""
     return (
         f"<b>With {sites:,} sites, {taxa} taxa give a median error of {target:.2g}.</b> A pair gives "
-        f"{pair[sites]:.2g}, and {needs}."
+        f"{pair[sites]:.2g}{worse}."
     )
 
 
-def cloud_caption(report: Report, beyond: int) -> str:
-    data = "the first replicate" if report.plan.studies[0].tree else "infinite data"
-    edge = (
-        f" {beyond:,} beyond the picture {'is' if beyond == 1 else 'are'} drawn on its edge."
-        if beyond
-        else ""
-    )
-    return f'<p class="caption">One point for each replicate, on the profile over f of {data}.{edge}</p>'
+def cloud_caption(study: Study, fits: pd.DataFrame, surface: Surface) -> str:
+    data = "the first replicate" if study.tree else "infinite data"
+    text = f"One point for each fit, on the profile over f of {data}."
+    tops = surface.rates1[-1], surface.rates2[-1]
+    rates = fits[["rate1", "rate2"]].to_numpy()
+    if beyond := (rates > tops).any(axis=1).sum():
+        text += f" {beyond:,} beyond the picture {'is' if beyond == 1 else 'are'} drawn on its edge."
+    if len(rates) and (abs(rates - sorted(study.truth.rates)) / tops).max() < _UNDER_THE_STAR:
+        text += " <b>All are so near the truth that its star hides them.</b>"
+    return f'<p class="caption">{text}</p>'
 
 
 def tables(report: Report) -> str:
@@ -85,7 +84,8 @@ def tables(report: Report) -> str:
 def _estimates(report: Report) -> str:
     def cell(row: Any) -> str:
         if math.isnan(row.mean):
-            return f"{row.median:.3g} [{row.q05:.3g}, {row.q95:.3g}]"
+            median, low, high = (f"{x:.{0 if x >= 100 else 3}f}" for x in (row.median, row.q05, row.q95))
+            return f"{median} [{low}, {high}]"
         return f"{row.mean:.3f}" + ("" if math.isnan(row.sd) else f" ± {row.mc_error:.3f} ({row.sd:.3f})")
 
     columns = {"": ["Truth", *_labels(report)]}
@@ -93,7 +93,7 @@ def _estimates(report: Report) -> str:
         rows = report.estimates[report.estimates["parameter"] == name]
         columns[symbol] = [f"{rows['truth'].iloc[0]:.3f}", *map(cell, rows.round(9).itertuples())]
     return (
-        f"<h2>Estimates</h2>{table_html(pd.DataFrame(columns))}"
+        f"<h2>Estimates</h2>{_unwrapped(columns)}"
         '<p class="caption">Mean ± its Monte Carlo error (SD over replicates), with classes matched in order '
         "of "
         "rate. Where a rate ran away an average means nothing, so the row gives the median [5%, 95%].</p>"
@@ -102,7 +102,7 @@ def _estimates(report: Report) -> str:
 
 def _runs(report: Report) -> str:
     runs = report.runs
-    shares = {"γ₁ = 0": "zero_rate", "One rate": "merged", "Ran away": "runaway"}
+    shares = {"γ₁ at 0": "zero_rate", "One rate": "merged", "Ran away": "runaway"}
     columns = {
         "": _labels(report),
         "Fits": runs["fits"],
@@ -114,11 +114,11 @@ def _runs(report: Report) -> str:
         **{title: runs[name].map("{:.0%}".format) for title, name in shares.items()},
     }
     return (
-        f"<h2>How the fits went</h2>{table_html(pd.DataFrame(columns))}"
+        f"<h2>How the fits went</h2>{_unwrapped(columns)}"
         '<p class="caption">Iterations and error are medians. Gain is the mean log-likelihood above the '
-        "truth’s. "
-        f"A rate has run away beyond {RUNAWAY_FACTOR} times the fastest true one. For EM, converged means "
-        "only that its stopping rule was met.</p>"
+        "truth’s. Each fit counts in at most one of the last three columns, and a rate has run away beyond "
+        f"{RUNAWAY_FACTOR} times the fastest true one. For EM, converged means only that its stopping rule "
+        f"was met within {report.plan.studies[0].max_iterations:,} iterations.</p>"
     )
 
 
@@ -137,6 +137,10 @@ def _sweep_table(report: Report) -> str:
     )
 
 
+def _unwrapped(columns: dict[str, Any]) -> str:
+    return f'<div style="white-space: nowrap">{table_html(pd.DataFrame(columns))}</div>'
+
+
 def _labels(report: Report) -> list[str]:
     return list(map(fit_label, report.runs["method"], report.runs["start"]))
 
@@ -152,8 +156,11 @@ def thesis(comparison: ThesisComparison) -> str:
         for number, cells in comparison.cells.groupby("table")
     )
     return (
-        f'{tables}{findings}<p class="caption">Ours above, the thesis’s below. “Range” spans nllk at the fit '
-        f"minus nllk at the truth, and “times” counts the replicates where that is negative. {RULE}</p>"
+        f'{findings}<br>{tables}<p class="caption">“Range” spans nllk at the fit minus nllk at the truth, '
+        "and “times” counts the replicates where that is negative; extremes such as the range are very "
+        f"noisy. {RULE}</p>"
+        '<p class="caption">EM started at the truth cannot end on a worse fit, so row 1 of the printed Table '
+        "5.2 cannot be right. The cause of the other differences is not known.</p>"
     )
 
 
@@ -170,7 +177,7 @@ def _thesis_table(cells: pd.DataFrame) -> str:
     head = "".join(f"<th>{name}</th>" for name in ["Start γ / f", "", *cells["column"].unique()])
     body = "".join(
         '<tr style="border-bottom: 1px solid var(--rule); white-space: '
-        f'nowrap"><th>{number}.&emsp;{start}</th>'
+        f'nowrap"><th style="text-align: left">{number}.&emsp;{start}</th>'
         f'<td>ours<br><span class="muted">thesis</span></td>{"".join(map(entry, group.itertuples()))}</tr>'
         for number, (start, group) in enumerate(cells.groupby("start", sort=False), 1)
     )
