@@ -17,8 +17,9 @@ from ratescape_explorer.pages import LESSON_PAGES
 HERE = Path(__file__).parent
 sys.path[:0] = [str(HERE), str(HERE.parent / "tests")]
 
-from browsing import free_port, panel_serve, running, visit  # noqa: E402
 from visitors import attend  # noqa: E402
+
+from browsing import free_port, panel_serve, running, visit  # noqa: E402
 
 VISITORS = 30
 MOVES = 15

@@ -81,19 +81,21 @@ def move_slider(page, label, steps=1):
         slider.press("ArrowRight" if steps > 0 else "ArrowLeft")
 
 
-def _column(name, column):
-    return f"[...(Bokeh.documents[0].get_model_by_name({name!r}).data[{column!r}] ?? [])]"
+def _model(name):
+    return f"Bokeh.documents.map(page => page.get_model_by_name({name!r})).findLast(Boolean)"
 
 
 def bokeh_data(page, name, column):
     """A column of the ColumnDataSource with this `name`. Images come flattened."""
-    return page.evaluate(f"{_column(name, column)}.flatMap(value => value.length ? [...value] : value)")
+    return page.evaluate(
+        f"[...{_model(name)}.data[{column!r}]].flatMap(value => value.length ? [...value] : value)"
+    )
 
 
 @contextmanager
 def data_change(page, name):
     """Wait, on leaving the block, until the named ColumnDataSource has been given new data."""
-    data = f"Bokeh.documents[0].get_model_by_name({name!r}).data"
+    data = f"{_model(name)}.data"
     page.evaluate(f"() => {{ window.dataBefore = {data} }}")
     yield
     page.wait_for_function(f"window.dataBefore !== {data}")
@@ -101,13 +103,13 @@ def data_change(page, name):
 
 def click_plot(page, x, y, name="surface"):
     """Click at these data coordinates on the Bokeh figure with this `name`."""
-    script = """([name, x, y]) => {
-        const view = Bokeh.index.find_one(Bokeh.documents[0].get_model_by_name(name))
+    script = """([figure, x, y]) => {
+        const view = Bokeh.index.find_one(figure)
         view.el.scrollIntoView({block: "nearest"})
         const box = view.el.getBoundingClientRect()
         return [box.left + view.frame.x_scale.compute(x), box.top + view.frame.y_scale.compute(y)]
     }"""
-    page.mouse.click(*page.evaluate(script, [name, x, y]))
+    page.mouse.click(*page.evaluate(script, [page.evaluate_handle(_model(name)), x, y]))
 
 
 def download(page, name):

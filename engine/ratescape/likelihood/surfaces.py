@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 Span = tuple[float, float]
 
 _AFFORDABLE_TERMS = 2e7  # nodes x nodes x patterns that keep up with a slider
+_COST_OF_A_LOGARITHM = 4
 _FEWEST_NODES = 24
 _ROWS_PER_TASK = 12
 _TERMS_WORTH_THREADS = 2e6
@@ -94,7 +95,8 @@ class SurfaceGrid:
                 raise InputError(f"An axis must rise through finite rates, {least}, not {low:g} to {high:g}.")
         self._seen = np.flatnonzero(curves.counts > 0)
         self._counts = np.asarray(curves.counts[self._seen], dtype=float)
-        affordable = max(math.isqrt(int(_AFFORDABLE_TERMS / max(len(self._seen), 1))), _FEWEST_NODES)
+        terms = np.where(np.isin(self._counts, (1, 2, 3)), 1, _COST_OF_A_LOGARITHM).sum()
+        affordable = max(math.isqrt(int(_AFFORDABLE_TERMS / max(terms, 1))), _FEWEST_NODES)
         self.nodes = min(size, nodes or affordable)
         if self.nodes < 4:
             raise InputError(f"A surface needs at least 4 points on a side, not {self.nodes}.")

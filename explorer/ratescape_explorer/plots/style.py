@@ -55,6 +55,7 @@ def keep_legible(legend: Legend) -> None:
         "spacing": 4,
         "label_text_font_size": "12px",
     }
+    look["border_line_alpha"] = 0
     legend.update(**look)
     restore = CustomJS(code=f"cb_obj.setv({look}, {{sync: false}})")
     for name in look:

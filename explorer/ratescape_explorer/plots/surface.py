@@ -180,10 +180,15 @@ class SurfaceFigure:
             self._legend.items.append(item)
             self._layers[kind, label] = source, item
         source, item = self._layers[kind, label]
-        data = {"x": np.array(x, dtype=float, ndmin=1), "y": np.array(y, dtype=float, ndmin=1)}
-        if not all(np.array_equal(values, source.data[name]) for name, values in data.items()):
-            source.data = data
-            item.visible = len(data["x"]) > 0
+        set_points(source, x, y)
+        item.visible = len(source.data["x"]) > 0
+
+
+def set_points(source: ColumnDataSource, x: ArrayLike, y: ArrayLike) -> None:
+    """Send points only if they have moved, and a few as a list: each array costs two more network frames."""
+    data = {"x": np.array(x, dtype=float, ndmin=1), "y": np.array(y, dtype=float, ndmin=1)}
+    if not all(np.array_equal(values, source.data[name]) for name, values in data.items()):
+        source.data = {name: values.tolist() if len(values) < 10 else values for name, values in data.items()}
 
 
 def _edges(rates: Floats, log: bool) -> tuple[float, float]:

@@ -21,7 +21,9 @@ Downloads = Mapping[str, Callable[[], Any]]
 class ShareBar(JSComponent):
     """The browser asks and the view answers, so nothing is built until it is wanted."""
 
-    query = param.String(default=None, allow_None=True, doc="The link's query; None where there is no link.")
+    query = param.String(
+        default=None, allow_None=True, doc="The link's first query; None if there is no link."
+    )
 
     _esm = asset("element.js", "share.js")
     _stylesheets = [asset("colours.css", "control.css", "share.css")]  # noqa: RUF012
@@ -31,6 +33,9 @@ class ShareBar(JSComponent):
     ) -> None:
         super().__init__(margin=0)
         self._session, self._notice, self._python, self._downloads = session, notice, python, downloads
+
+    def link_to(self, query: str) -> None:
+        self._send_msg({"query": query})
 
     def _handle_msg(self, request: Any) -> None:
         self._session.offload(partial(self._answer, request), self._reply)

@@ -95,13 +95,13 @@ class View(pn.viewable.Viewer):
         if self.link_notice.text:
             self.link_notice.clear()
         if self.session.served:
-            self._share.query = self.query()
+            self._share.link_to(self.query())
 
     def __panel__(self) -> pn.Column:
         return self._layout
 
     def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> Any:
-        pn.extension("katex")
+        pn.extension("katex", inline=True)
         cell = pmui.Paper(
             self._layout, theme_config=THEME, elevation=0, sizing_mode="stretch_width", sx={"p": 2}
         )

@@ -7,6 +7,7 @@ from bokeh.plotting import figure
 from ratescape.fitting.em import MAX_ITERATIONS
 from ratescape_explorer.pages.surface.scene import Scene
 from ratescape_explorer.plots.style import ESTIMATE, START, TRUTH
+from ratescape_explorer.plots.surface import set_points
 
 _ITERATION_TICKS = {0: "0", 10: "10", 100: "100", 1000: "1000", 10_000: "10⁴", 100_000: "10⁵"}
 _GAP_TICKS = {-10_000: "−10⁴", -1000: "−1000", -100: "−100", -10: "−10", 0: "0", 10: "+10"}
@@ -42,7 +43,6 @@ class TraceFigure:
         x = np.log1p([state.iteration for state in scene.path])
         gaps = [state.log_likelihood - scene.truth_log_likelihood for state in scene.path]
         y = np.clip(np.arcsinh(gaps), self.figure.y_range.start, self.figure.y_range.end)
-        self._start.data = {"x": x[:1], "y": y[:1]}
-        if len(x) > 1 or len(self._line.data["x"]) > 1:
-            self._line.data = {"x": x, "y": y}
-            self._end.data = {"x": x[1:][-1:], "y": y[1:][-1:]}
+        set_points(self._start, x[:1], y[:1])
+        set_points(self._line, x, y)
+        set_points(self._end, x[1:][-1:], y[1:][-1:])

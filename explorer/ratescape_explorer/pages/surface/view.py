@@ -164,6 +164,8 @@ class SurfaceView(ModelSettings, TruthSettings, View):
         cut = "profile()" if self.mode == "profile" else f"slice({weight!r})"
         options = f"penalty={self.penalty!r}, tolerance={self.tolerance!r}, max_iterations={self.iterations}"
         return f"""\
+import holoviews as hv
+
 from ratescape.fitting.em import fit_em
 from ratescape.likelihood.surfaces import SurfaceGrid
 from ratescape.models.rates import RateDistribution
@@ -180,6 +182,7 @@ surface = SurfaceGrid(curves, (0, {self._top()})).{cut}
 start = RateDistribution({list(start.rates)}, [{weight!r}, 1 - {weight!r}])
 em = fit_em(curves, start, {options})
 
+hv.extension("bokeh")
 surface_plot(surface, {{TRUTH: truth.rates, ESTIMATE: em.distribution.rates}})
 """
 

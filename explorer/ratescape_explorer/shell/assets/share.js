@@ -21,16 +21,18 @@ function save(name, base64) {
 }
 
 export function render({model}) {
+  let settings = model.query
   const link = () => {
     const dark = new URLSearchParams(location.search).get("theme") === "dark"
-    const query = [model.query, dark && "theme=dark"].filter(Boolean).join("&")
+    const query = [settings, dark && "theme=dark"].filter(Boolean).join("&")
     return location.origin + location.pathname + (query && `?${query}`)
   }
   let timer
-  model.on("query", () => {
+  const follow = (query) => {
+    settings = query
     clearTimeout(timer)
     timer = setTimeout(() => history.replaceState(null, "", link()), 200)
-  })
+  }
 
   const title = element("h2", {id: "title"})
   const body = element("div", {className: "body"})
@@ -49,8 +51,10 @@ export function render({model}) {
     textContent: file,
     onclick: () => { model.send_msg({file}); dialog.close() },
   })
-  model.on("msg:custom", ({python, files, file, base64}) => {
-    if (python !== undefined) {
+  model.on("msg:custom", ({query, python, files, file, base64}) => {
+    if (query !== undefined) {
+      follow(query)
+    } else if (python !== undefined) {
       open("This view in Python", [element("pre", {textContent: python, tabIndex: 0})], copyButton("Copy", () => python))
     } else if (files) {
       open("Download", files.length ? files.map(fileButton) : ["There is nothing to download yet."])
