@@ -224,7 +224,7 @@ def _fingerprint(files: list[sources.Upload], options: dict[str, Any]) -> str:
 
 
 def _fit_gene(files: list[sources.Upload], options: dict[str, Any]) -> tuple[Row, str]:
-    result = fit(*files, **options)
+    result = fit(files[0], files[1] if len(files) > 1 else None, **options)
     keys = "model", "n_sites", "log_likelihood", "n_parameters", "aic", "bic", "converged", "alpha"
     row = {key: getattr(result, key) for key in keys}
     row |= {"n_taxa": result.inputs.alignment.n_taxa, "tree_length": float(result.curves.lengths.sum())}

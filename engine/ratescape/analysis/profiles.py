@@ -26,7 +26,10 @@ _TOLERANCE = 1e-4
 
 @dataclass(frozen=True)
 class Interval:
-    """A 95% interval. `index` counts the distinct classes from 1, and is None for the model as a whole."""
+    """A 95% interval. `index` is the class, from 1, or None for the model as a whole.
+
+    Classes with the same rate count as one, under the first of their numbers.
+    """
 
     quantity: str
     index: int | None
@@ -60,7 +63,9 @@ class FreeClasses:
         return fit.log_likelihood, fit.distribution
 
 
-def class_intervals(table: SiteCurves, classes: FreeClasses, *, relative: bool) -> Iterator[Interval]:
+def class_intervals(
+    table: SiteCurves, classes: FreeClasses, *, relative: bool
+) -> Iterator[tuple[int, Interval]]:
     """With `relative`, a rate is measured against the mean rate, whose own uncertainty then counts."""
     peak, best = classes.refit(table)
     lowest, highest = rate_range(table)
@@ -73,20 +78,23 @@ def class_intervals(table: SiteCurves, classes: FreeClasses, *, relative: bool) 
             profile = _in_place(
                 partial(_relative_rate_profile if relative else _rate_profile, table, classes, j), j
             )
-            centre = best.rates[j] / (best.mean if relative else 1.0)
+            centre = best.rates[j] / (best.mean or 1.0 if relative else 1.0)
             low, high = _bounds(
                 profile, best, peak, math.log(max(centre, lowest)), math.log(lowest), math.log(highest)
             )
-            yield Interval("rate", j + 1, rate, min(math.exp(low), rate), max(math.exp(high), rate))
+            yield j, Interval("rate", None, rate, min(math.exp(low), rate), max(math.exp(high), rate))
         if j not in classes.fixed_weights and best.classes - len(classes.fixed_weights) > 1:
             profile = _in_place(partial(_weight_profile, table, classes, j, spare), j)
             ends = _bounds(profile, best, peak, _logit(best.weights[j] / spare, tiny), *_logit_range(tiny))
-            yield Interval(
-                "weight",
-                j + 1,
-                weight,
-                min(spare * _share(ends[0]), weight),
-                max(spare * _share(ends[1]), weight),
+            yield (
+                j,
+                Interval(
+                    "weight",
+                    None,
+                    weight,
+                    min(spare * _share(ends[0]), weight),
+                    max(spare * _share(ends[1]), weight),
+                ),
             )
 
 
@@ -162,7 +170,7 @@ def _relative_rate_profile(
     stiffness, k = 30 * table.counts.sum() * max(1.0, near.mean * table.lengths.sum()), near.classes
 
     def penalise(point: Point) -> Point:
-        parts = point.rates * point.weights
+        parts = point.rates * point.weights + 1e-300
         miss = math.log(max(point.rates[j], 1e-300) / parts.sum()) - target
         of_mean = np.tile(parts / parts.sum(), 2)
         slope = np.eye(2 * k)[j] - of_mean
@@ -174,7 +182,7 @@ def _relative_rate_profile(
         )
 
     rates, weights = near.arrays()
-    rates[j] = max(rates[j], math.exp(target) * near.mean * 1e-2)
+    rates[j] = max(rates[j], math.exp(target) * (near.mean or rate_range(table)[0]) * 1e-2)
     fit = refine(
         table,
         RateDistribution(rates, weights),

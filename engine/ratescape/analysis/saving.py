@@ -181,10 +181,7 @@ def _fit(record: dict[str, Any], inputs: Inputs, topology: Tree, first: TreeCurv
 
 def _scan(record: dict[str, Any], fits: list[Fit]) -> Scan:
     npmle = record["npmle"] and Ceiling(
-        **{
-            key: _number(value) if key in ("log_likelihood", "gap") else tuple(map(_number, value))
-            for key, value in record["npmle"].items()
-        }
+        **{key: _numbers(key, value) for key, value in record["npmle"].items()}
     )
     held_out = {
         name: tuple(-math.inf if score is None else _number(score) for score in scores)
@@ -203,6 +200,10 @@ def _scan(record: dict[str, Any], fits: list[Fit]) -> Scan:
     if any(len(scores) != FOLDS for scores in held_out.values()):
         raise ValueError("its cross-validation is incomplete.")
     return scan
+
+
+def _numbers(key: str, value: Any) -> Any:
+    return _number(value) if key in ("log_likelihood", "gap") else tuple(map(_number, value))
 
 
 def _number(value: Any) -> float:

@@ -1,7 +1,7 @@
 """How well the data determine a fitted rate distribution, and how well it predicts sites that it has not seen."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 
 import numpy as np
@@ -127,9 +127,12 @@ class Refitter:
         return classes
 
     def _intervals(self) -> Iterator[Interval]:
-        if self._classes is not None:
-            return class_intervals(self._table, self._classes, relative=self._relative)
-        return gamma_intervals(self._table, self._estimate, self._spec, free_scale=self._free_scale)
+        if self._classes is None:
+            yield from gamma_intervals(self._table, self._estimate, self._spec, free_scale=self._free_scale)
+            return
+        ascending = sorted(self._estimate.distribution.rates)
+        for j, interval in class_intervals(self._table, self._classes, relative=self._relative):
+            yield replace(interval, index=1 + ascending.index(self._classes.distribution.rates[j]))
 
     def _refit(self, counts: Floats) -> RateDistribution:
         table, estimate = self._table.with_counts(counts), self._estimate

@@ -19,6 +19,8 @@ from ratescape.runtime.errors import InputError
 
 AT_MAXIMUM = "no step can raise the log-likelihood further"
 _MAX_ITERATIONS = 500
+_FLAT = "the log-likelihood is flat here, to within the tolerance"
+_RISING = f"still rising after {_MAX_ITERATIONS} Newton steps"
 _TRIAL_WEIGHTS = np.array([0.3, 0.1, 0.02, 3e-3, 3e-4, 1e-5])
 _STARTS_OF_EACH_KIND = 4
 Evaluate = Callable[[Floats, Floats], Point]
@@ -110,7 +112,6 @@ def refine(
         weights[free[k:]] = (1 - 1e-12) * weights[free[k:]] + 1e-12 * mass / free[k:].sum()
 
     point = at(rates, weights)
-    converged = False
     for attempt in range(3):
         # Log coordinates neither leave nor reach rate 0, so those moves are tried outright.
         moved = _try_rate(at, point, free[:k] & (point.rates == 0), 10 * lowest, margin=0.0)
@@ -118,11 +119,20 @@ def refine(
             break
         if not np.isfinite(moved.log_likelihood):
             return MixtureFit(start, -np.inf, False, "the data are impossible at these rates")
-        point, converged = _climb(at, moved, free, max_rate, tolerance)
+        point, ending = _climb(at, moved, free, max_rate, tolerance)
+    slowest = int(point.rates.argmin())
+    if free[slowest] and 0 < point.rates[slowest] < 0.2 * point.rates @ point.weights:
+        # A ridge too flat to follow may still rise all the way to rate 0.
+        edge = at(np.where(np.arange(k) == slowest, 0.0, point.rates), point.weights)
+        if edge.log_likelihood > point.log_likelihood - 5:
+            edge, edge_ending = _climb(at, edge, free, max_rate, tolerance)
+            if edge.log_likelihood >= point.log_likelihood:
+                point, ending = edge, edge_ending
     nearly_zero = free[:k] & (point.rates > 0) & (point.rates < 1e3 * lowest)
     point = _try_rate(at, point, nearly_zero, 0.0, margin=-1e-14 * abs(point.log_likelihood))
-    reason = AT_MAXIMUM if converged else f"still rising after {_MAX_ITERATIONS} Newton steps"
-    return MixtureFit(RateDistribution(point.rates, point.weights), point.log_likelihood, converged, reason)
+    return MixtureFit(
+        RateDistribution(point.rates, point.weights), point.log_likelihood, ending != _RISING, ending
+    )
 
 
 def _try_rate(at: Evaluate, point: Point, classes: Bools, rate: float, *, margin: float) -> Point:
@@ -135,7 +145,7 @@ def _try_rate(at: Evaluate, point: Point, classes: Bools, rate: float, *, margin
     return point
 
 
-def _climb(at: Evaluate, point: Point, free: Bools, max_rate: float, tolerance: float) -> tuple[Point, bool]:
+def _climb(at: Evaluate, point: Point, free: Bools, max_rate: float, tolerance: float) -> tuple[Point, str]:
     tolerance = max(tolerance, 2e-15 * abs(point.log_likelihood))
     damping, idle_steps = 1e-4, 0
     for _ in range(_MAX_ITERATIONS):
@@ -144,7 +154,7 @@ def _climb(at: Evaluate, point: Point, free: Bools, max_rate: float, tolerance: 
         if expected_gain < tolerance:
             _, _, most_gain, least_damping = propose(point, free, MIN_DAMPING, max_rate)
             if most_gain < tolerance and least_damping < 1e-6:
-                return point, True
+                return point, AT_MAXIMUM
         trial = at(rates, weights)
         if -np.inf < trial.log_likelihood < point.log_likelihood + expected_gain / 2 and damping < 1e-3:
             # A long step leaves a curved ridge. A short one back onto it shows what the step was worth.
@@ -156,8 +166,8 @@ def _climb(at: Evaluate, point: Point, free: Bools, max_rate: float, tolerance: 
             damping *= 10
         idle_steps = idle_steps + 1 if expected_gain < tolerance and not gain > tolerance else 0
         if idle_steps > 6 or damping > 1e10:
-            return point, True
-    return point, False
+            return point, _FLAT
+    return point, _RISING
 
 
 def _additions(

@@ -61,18 +61,21 @@ def ceiling_steps(curves: SiteCurves, start: RateDistribution) -> Iterator[Step[
     """Climb from `start`, which the result never falls below."""
     stage, counts = "Ceiling over all rate distributions", curves.counts
     rates, weights = start.arrays()
-    # Curves are kept as ratios to the start's site likelihoods, which keeps them within floating point.
-    anchor = mix(curves.log_curves(rates), weights)[0]
-
-    def ratios(at: Floats) -> Floats:
-        return np.exp(np.clip(curves.log_curves(at) - anchor, -80, 300))
-
     grid = np.append(0.0, rate_grid(curves, fine=True))
     on_grid = np.empty((len(grid), len(counts)))
+    at_start = mix(curves.log_curves(rates), weights)[0]
+    start_gradient = np.empty(len(grid))
     for batch in np.array_split(np.arange(len(grid)), 16):
-        on_grid[batch] = ratios(grid[batch])
+        on_grid[batch] = curves.log_curves(grid[batch])
+        start_gradient[batch] = np.exp(np.minimum(on_grid[batch] - at_start, 600)) @ counts - counts.sum()
         yield Step(stage)
-    start_gradient = on_grid @ counts - counts.sum()
+    # Each curve is kept relative to its peak, which the best distribution comes within a factor n of.
+    anchor = on_grid.max(axis=0)
+    on_grid -= anchor
+    np.exp(np.maximum(on_grid, -80, out=on_grid), out=on_grid)
+
+    def ratios(at: Floats) -> Floats:
+        return np.exp(np.maximum(curves.log_curves(at) - anchor, -80))
 
     def survey(mixed: Floats) -> tuple[Floats, Floats, Floats, float]:
         """D on the grid, its peaks, their curves, and the largest exact D."""
@@ -94,7 +97,7 @@ def ceiling_steps(curves: SiteCurves, start: RateDistribution) -> Iterator[Step[
         ceiling = Ceiling(value, rates_, weights_, max(float(gap), 0.0), *on_the_grid)
         return Step(stage, None, value, lambda: ceiling)
 
-    support, mixed = ratios(rates), np.ones(len(counts))
+    support = ratios(rates)
     if start_gradient.max() > 100 * counts.sum():
         rates, weights, support = _spread_over_grid(rates, weights, support, grid, on_grid, counts)
     for _ in range(_MAX_ITERATIONS):
@@ -116,7 +119,7 @@ def ceiling_steps(curves: SiteCurves, start: RateDistribution) -> Iterator[Step[
             merged_weights = _newton_step(support, counts, merged_weights)
         merged = merged_weights @ support
         gradient, _, _, gap = survey(merged)
-        if gap < MAX_GAP / 2 and counts @ np.log(merged) >= 0:
+        if gap < MAX_GAP / 2 and counts @ (np.log(merged) + anchor - at_start) >= 0:
             used = merged_weights > 0
             yield result(merged_rates[used], merged_weights[used], merged, gradient, gap)
 

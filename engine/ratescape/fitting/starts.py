@@ -53,7 +53,7 @@ class Starts:
             pool = sorted([*found.rates, *(found.mean * 1.7**extra for extra in range(1, k))][:k])
         for rate in given_rates:
             if rate is not None:
-                pool.remove(min(pool, key=lambda other, rate=rate: abs(other**0.5 - rate**0.5)))
+                pool.pop(int(np.abs(np.sqrt(pool) - rate**0.5).argmin()))
         rates = [pool.pop(0) if rate is None else rate for rate in given_rates]
         if shares_beside_invariant(spec):
             weights = [0.2, *(0.8 * (weight or 0.0) for weight in given_weights[1:])]

@@ -128,7 +128,7 @@ def _splines(
                 first = np.float64(values[0, pattern])
                 if at_zero[pattern] > _FLOOR:
                     # Both in single precision, so that rounding does not pass for a slope.
-                    origin = np.float32(at_zero[pattern])
+                    origin = np.float64(np.float32(at_zero[pattern]))
                     slope = bend = min(first - origin, 0.0) * nearness
                     value = origin + slope
                 else:

@@ -1,0 +1,73 @@
+"""What a page or a report works out once a fit has ended: a model to compare it with, intervals, the ceiling."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+
+from ratescape.analysis.comparison import Scan
+from ratescape.analysis.result import Fit
+from ratescape.analysis.uncertainty import Uncertainty
+from ratescape.fitting.estimate import Estimate
+from ratescape.fitting.npmle import Ceiling
+from ratescape.fitting.starts import Starts
+from ratescape.likelihood.curves import log_likelihood
+from ratescape.models.strings import RateSpec
+from ratescape.runtime.errors import InputError
+from ratescape.runtime.progress import Step
+
+_CONTINUOUS_GAMMA = RateSpec("GC", 4)
+_STAND_IN_CLASSES = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    """Each part is None until it has been worked out. `refusal` says why there are no intervals."""
+
+    fit: Fit
+    distinguishable_classes: int | None = None
+    rival: Fit | None = None
+    uncertainty: Uncertainty | None = None
+    ceiling: Ceiling | None = None
+    refusal: str = ""
+
+
+def as_fit(result: Fit | Scan) -> Fit:
+    """A fit as it is, and of a scan the model that it chose."""
+    return result.best if isinstance(result, Scan) else result
+
+
+def findings_steps(result: Fit | Scan) -> Iterator[Step[Findings]]:
+    """Steps carry a result only as a part is completed."""
+    fit = as_fit(result)
+    yield Step("Comparing with a gamma distribution")
+    found = Findings(fit, fit.distinguishable_classes, rival(fit))
+    try:
+        for step in fit.uncertainty_steps():
+            yield Step(step.stage, step.fraction)
+        assert step.result is not None
+        found = replace(found, uncertainty=step.result())
+    except InputError as refusal:
+        found = replace(found, refusal=str(refusal))
+    for climb in fit.ceiling_steps():
+        yield Step(climb.stage, result=partial(_same, found))
+    assert climb.result is not None
+    yield Step("Done", 1.0, result=partial(_same, replace(found, ceiling=climb.result())))
+
+
+def _same(found: Findings) -> Findings:
+    return found
+
+
+def rival(fit: Fit) -> Fit:
+    """The best continuous gamma on the fit's tree and Q. For a continuous gamma, the best four free classes."""
+    starts = Starts(fit.curves)
+    if fit.spec.rates.kind == "GC":
+        start = starts.free(_STAND_IN_CLASSES, pinned=False)[0]
+        return _on_same_tree(fit, RateSpec.free(start.distribution.classes), start)
+    return _on_same_tree(fit, _CONTINUOUS_GAMMA, starts.gamma(_CONTINUOUS_GAMMA, free_scale=True))
+
+
+def _on_same_tree(fit: Fit, rates: RateSpec, estimate: Estimate) -> Fit:
+    exact = log_likelihood(fit.curves, estimate.distribution)
+    estimate = replace(estimate, log_likelihood=exact, reason="only the rates were fitted")
+    return replace(fit, spec=replace(fit.spec, rates=rates), estimate=estimate, scan=None)

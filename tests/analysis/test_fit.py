@@ -1,0 +1,195 @@
+from dataclasses import replace
+
+import dendropy
+import numpy as np
+import pytest
+from Bio import AlignIO
+from scipy import integrate, optimize, stats
+
+import ratescape
+from genes import write_fasta
+from input_cases import CASES, INPUTS, case_id
+from oracle import check_fit, log_space_pruning
+from peer import iqtree_score
+from ratescape import InputError
+from ratescape.data.newick import to_newick
+from ratescape.data.tree_files import parse_newick
+
+CLEAN = INPUTS / "clean.fasta", INPUTS / "clean.nwk"
+PRIMATES = ratescape.example("primates")
+
+
+@pytest.mark.parametrize("case", CASES, ids=case_id)
+def test_files_as_people_save_them(case):
+    arguments = INPUTS / case["alignment"], INPUTS / case["tree"], "JC", "fixed"
+    if case["expected"] == "same":
+        assert ratescape.fit(*arguments).log_likelihood == pytest.approx(-638.6740659665, abs=1e-8)
+    else:
+        with pytest.raises(InputError, match=case["message_regex"]):
+            ratescape.fit(*arguments)
+
+
+@pytest.mark.parametrize(
+    ("name", "fixed", "free"),
+    [
+        ("primates", -6138.303, -5719.109),
+        ("16s-200", -93379.196, -92531.916),
+        ("16s-1028", -320027.497, -317385.384),
+    ],
+)
+def test_best_known_optima(name, fixed, free):
+    alignment, tree = ratescape.example(name)
+    held = ratescape.fit(alignment, tree, "K80{1.5}+R4", "fixed")
+    assert held.converged and held.log_likelihood > fixed - 0.05 and held.n_parameters == 7
+    assert held.tree == to_newick(tree)
+    moved = ratescape.fit(alignment, tree, "GTR+F+R4")
+    assert moved.converged and moved.log_likelihood > free - 0.2
+    assert moved.distribution.mean == pytest.approx(1, abs=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("model", "lengths", "n_parameters"),
+    [
+        ("JC", "fixed", 0),
+        ("JC+R1", "fixed", 1),
+        ("JC+R1", "fit", 21),
+        ("K80+I", "fixed", 3),
+        ("F81+FO+G4", "fit", 25),
+        ("F84+I+G4", "fit", 27),
+        ("HKY+GM6", "fixed", 6),
+        ("TN93{4,?}+FQ+I+R2", "fit", 25),
+        ("GTR+F+GC", "fit", 30),
+        ("GTR+FO+R3", "fixed", 13),
+        ("K80+F+G4{0.5}", "fixed", 4),
+        ("JC+R2{0.3,0.1,0.7,2}", "fit", 21),
+        ("JC+R3{?,0.1,0.2,?,?,?}", "fixed", 3),
+        ("JC+I+R2{0.5,0.5,0.5,2}", "fixed", 1),
+        ("JC+I{0.2}+R2", "fit", 23),
+    ],
+)
+def test_each_kind_of_model_is_exact_counted_and_confirmed_by_iqtree(
+    model, lengths, n_parameters, iqtree, tmp_path
+):
+    fit = ratescape.fit(*PRIMATES, model, lengths)
+    check_fit(fit)
+    assert fit.converged and fit.n_parameters == n_parameters
+    path = write_fasta(PRIMATES[0], tmp_path / "primates.fasta")  # IQ-TREE 2.0 cannot read the NEXUS file
+    assert iqtree_score(iqtree, tmp_path, path, fit.iqtree) == pytest.approx(fit.log_likelihood, abs=2e-3)
+
+
+@pytest.mark.parametrize(
+    ("alignment", "tree"), [("descriptions.fasta", "unary.nwk"), ("pipes.fasta", "pipes.nwk")]
+)
+def test_iqtree_reads_the_export_beside_the_users_own_file(alignment, tree, iqtree, tmp_path):
+    fit = ratescape.fit(INPUTS / alignment, INPUTS / tree, "HKY+R3")
+    assert iqtree_score(iqtree, tmp_path, INPUTS / alignment, fit.iqtree) == pytest.approx(
+        fit.log_likelihood, abs=2e-3
+    )
+
+
+@pytest.mark.parametrize("rates", ["+G4{0.6}", "+I{0.2}+G4{0.6}", "+R2{0.4,0.25,0.6,1.5}"])
+def test_site_rates_agree_with_iqtree_at_equal_parameters(rates, iqtree, tmp_path):
+    model = "HKY{4}+F{0.3,0.3,0.2,0.2}" + rates
+    fit = ratescape.fit(*CLEAN, model, "fixed")
+    score = iqtree_score(iqtree, tmp_path, CLEAN[0], {"model": model, "tree": CLEAN[1].read_text()}, "-wsr")
+    assert score == pytest.approx(fit.log_likelihood, abs=2e-4)
+    theirs = np.genfromtxt(
+        [line for line in (tmp_path / "peer.rate").read_text().splitlines() if line[0].isdigit()]
+    )
+    assert np.allclose(np.genfromtxt(fit.iqtree_rates().splitlines()[1:]), theirs, atol=1e-4)
+    assert np.allclose(fit.sites()["posterior_mean_rate"], theirs[:, 1], atol=1e-4)
+
+
+def test_given_values_are_used_as_given():
+    fit = ratescape.fit(*CLEAN, "HKY{5}+F{0.4,0.3,0.2,0.1}+R3{0.2,3,?,?,?,0.01}")
+    assert (fit.parameters, fit.freqs) == ({"kappa": 5}, [0.4, 0.3, 0.2, 0.1])
+    assert 0.01 in fit.rates and fit.weights[fit.rates.index(3)] == 0.2
+
+
+def test_continuous_gamma_is_the_integral():
+    fit = ratescape.fit(*CLEAN, "K80{2}+GC{0.7}", "fixed")
+    case = fit.inputs.alignment, fit.fitted_tree, fit.substitution_model
+    law = stats.gamma(0.7, scale=1 / 0.7)
+    rates = np.geomspace(1e-14, 60, 600)
+    curves = np.array([np.exp(log_space_pruning(*case, [rate], [1])) for rate in rates])
+    sites = integrate.trapezoid(curves * (law.pdf(rates) * rates)[:, None], np.log(rates), axis=0)
+    assert fit.log_likelihood == pytest.approx(np.log(sites).sum(), abs=1e-3)
+
+
+def test_a_general_optimiser_cannot_improve_the_joint_fit():
+    tree = parse_newick("(a:0.1,b:0.3,(c:0.2,d:0.1):0.1);")
+    truth = ratescape.RateDistribution([0.2, 3], [0.7, 0.3])
+    alignment = ratescape.simulation.simulate_alignment("HKY{4}+F{0.4,0.3,0.2,0.1}", tree, truth, 300, seed=1)
+    fit = ratescape.fit(alignment, tree, "F84+FO+R2")
+
+    def loss(x):
+        x = np.abs(x)
+        model = replace(fit.substitution_model, parameters=(x[0],), freqs=tuple(x[1:5] / x[1:5].sum()))
+        moved = replace(fit.fitted_tree, lengths=np.append(x[9:], 0))
+        return -log_space_pruning(alignment, moved, model, x[5:7], x[7:9] / x[7:9].sum()).sum()
+
+    start = [*fit.parameters.values(), *fit.freqs, *fit.rates, *fit.weights, *fit.fitted_tree.lengths[:-1]]
+    assert -optimize.minimize(loss, start, options={"maxiter": 15}).fun < fit.log_likelihood + 1e-3
+
+
+def test_results_do_not_depend_on_threads_or_order():
+    alignment, tree = ratescape.example("16s-200")
+    generator = np.random.default_rng(0)
+    rows, columns = generator.permutation(alignment.n_taxa), generator.permutation(alignment.n_sites)
+    shuffled = replace(
+        alignment,
+        names=tuple(alignment.names[row] for row in rows),
+        states=alignment.states[rows][:, columns],
+    )
+    try:
+        ratescape.set_threads(1)
+        one = ratescape.fit(alignment, tree, "HKY+R3")
+        ratescape.set_threads(3)
+        other = ratescape.fit(shuffled, tree, "HKY+R3")
+    finally:
+        ratescape.set_threads(None)
+    assert one.to_dict() == other.to_dict()
+
+
+@pytest.mark.parametrize("lengths", ["fit", "fixed"])
+def test_the_root_changes_nothing_and_is_kept(lengths):
+    tree = dendropy.Tree.get(data=to_newick(PRIMATES[1]), schema="newick", preserve_underscores=True)
+    edge = tree.find_node_with_taxon_label("Pongo").edge
+    tree.reroot_at_edge(edge, edge.length / 4, 3 * edge.length / 4)
+    rooted, plain = (ratescape.fit(PRIMATES[0], each, "HKY+R3", lengths) for each in (tree, PRIMATES[1]))
+    assert rooted.log_likelihood == pytest.approx(plain.log_likelihood, abs=1e-6)
+    assert rooted.n_parameters == plain.n_parameters
+    assert len(rooted.fitted_tree.children()[-1]) == 2
+    check_fit(rooted)
+
+
+@pytest.mark.parametrize("scale", [np.nan, 0, 1e-9, 1e7])
+def test_lengths_to_refit_may_be_missing_or_in_any_unit(scale):
+    alignment, tree = PRIMATES
+    fit = ratescape.fit(alignment, replace(tree, lengths=tree.lengths * scale), "GTR+F+R4")
+    assert fit.log_likelihood > -5719.109 - 0.05
+
+
+def test_biopython_alignments_are_accepted():
+    fit = ratescape.fit(AlignIO.read(CLEAN[0], "fasta"), CLEAN[1], "JC", "fixed")
+    assert fit.log_likelihood == pytest.approx(-638.6740659665, abs=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("tree", "model"), [(CLEAN[1], "HKY+R3"), (CLEAN[1], "K80+I+G4"), (None, "JC+R2"), (None, None)]
+)
+def test_stopping_at_any_step_leaves_an_exact_fit(tree, model):
+    steps = [step for step in ratescape.fit_steps(CLEAN[0], tree, model) if step.result]
+    for step in steps[:: len(steps) // 6 + 1]:
+        fit = step.result()
+        check_fit(fit)
+        assert model is None or fit.name == steps[-1].result().name
+
+
+def test_conflicting_options_are_refused():
+    with pytest.raises(InputError, match="only on a given tree"):
+        ratescape.fit(CLEAN[0], None, "JC", "fixed")
+    with pytest.raises(InputError, match="'fit' or 'fixed'"):
+        ratescape.fit(*CLEAN, "JC", "free")
+    with pytest.raises(InputError, match="probability 0"):
+        ratescape.fit(*CLEAN, "JC+R1{1,0}", "fixed")

@@ -1,0 +1,105 @@
+import json
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import ratescape
+from input_cases import INPUTS
+from ratescape import InputError
+from ratescape.analysis.exports import exports
+from ratescape.analysis.saving import saved_text
+from ratescape.data.sources import Upload
+
+SAVED = Path(__file__).with_name("saved")
+quick = settings(derandomize=True, deadline=None, max_examples=250)
+
+
+@pytest.mark.parametrize(
+    ("tree", "model", "lengths"),
+    [
+        ("punctuation.nwk", "GTR+FO+I+R2", "fit"),
+        ("punctuation.nwk", "K80+GC", "fixed"),
+        (None, "F84+G4", "fit"),
+        ("punctuation.nwk", None, "fit"),
+    ],
+)
+def test_a_fit_comes_back_whole(tree, model, lengths, tmp_path):
+    fit = ratescape.fit(
+        INPUTS / "punctuation.fasta", tree and INPUTS / tree, model, lengths, seed=3, min_bases=8
+    )
+    ratescape.save(fit, tmp_path / "fit.json")
+    loaded = ratescape.load(tmp_path / "fit.json")
+    assert loaded.to_dict() == fit.to_dict() and loaded.inputs.settings == fit.inputs.settings
+    assert loaded.sites().equals(fit.sites())
+    assert (loaded.scan and loaded.scan.to_dict()) == (fit.scan and fit.scan.to_dict())
+    assert str(INPUTS) not in (tmp_path / "fit.json").read_text()
+
+
+def test_version_1_files_open():
+    """Written once and never regenerated: what users saved must open in every later release."""
+    scan = ratescape.load(SAVED / "scan-version-1.json")
+    record = json.loads((SAVED / "scan-version-1.json").read_text())
+    assert [fit.log_likelihood for fit in scan.fits] == [fit["log_likelihood"] for fit in record["fits"]]
+    assert scan.npmle.gap == record["scan"]["npmle"]["gap"] and len(scan.best.sites()) == 120
+
+
+def test_earlier_results_are_safe_from_overwriting_and_from_a_full_disk(tmp_path, monkeypatch):
+    scan, path = ratescape.load(SAVED / "scan-version-1.json"), tmp_path / "fit.json"
+    path.write_text("earlier")
+    with pytest.raises(InputError, match="already exists"):
+        ratescape.save(scan, path)
+
+    def full(_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(InputError, match=r"fit\.json: cannot write.*No space left"):
+        ratescape.save(scan, path, overwrite=True)
+    assert path.read_text() == "earlier" and list(tmp_path.iterdir()) == [path]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda text: text[: len(text) // 2], "damaged or cut short"),
+        (lambda text: "[]", "not a fit saved by ratescape"),
+        (lambda text: text.replace('"format_version": 1', '"format_version": 2'), "Upgrade"),
+        (lambda text: text.replace('"Avora",', '"Avaro",'), "checksums"),
+        (lambda text: text.replace('"kappa": ', '"kappa": 1', 1), "give the log-likelihood"),
+    ],
+)
+def test_damage_is_named(change, message):
+    with pytest.raises(InputError, match=f"^fit.json: .*{message}"):
+        ratescape.load(Upload("fit.json", change((SAVED / "scan-version-1.json").read_text()).encode()))
+
+
+JUNK = st.sampled_from(
+    [None, -1, 0, 1e308, 10**400, "", "x", "(a,b);", [], [[]], {}, True, [1.0], "JC+R9", "delete"]
+)
+
+
+@quick
+@given(st.data(), JUNK)
+def test_any_edit_gives_a_usable_result_or_a_refusal(data, junk):
+    document = place = json.loads((SAVED / "scan-version-1.json").read_text())
+    while True:
+        key = data.draw(
+            st.sampled_from(list(place) if isinstance(place, dict) else range(min(len(place), 3)))
+        )
+        if not isinstance(place[key], dict | list) or not place[key] or data.draw(st.integers(0, 5)) == 5:
+            break
+        place = place[key]
+    if junk == "delete":
+        del place[key]
+    else:
+        place[key] = junk
+    try:
+        result = ratescape.load(Upload("fit.json", json.dumps(document).encode()))
+    except InputError as error:
+        assert str(error).startswith("fit.json: ")
+    else:
+        assert result._repr_html_() and exports(result)["models.csv"]()
+        assert json.loads(saved_text(result))["format_version"] == 1

@@ -1,0 +1,123 @@
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+import ratescape
+from genes import write_genes
+from input_cases import CASES, INPUTS, case_id
+from ratescape.data.examples import example_paths
+from ratescape_explorer.cli import main
+
+COMMAND = [sys.executable, "-m", "ratescape_explorer.cli"]
+CLEAN = [INPUTS / "clean.fasta", "--tree", INPUTS / "clean.nwk"]
+
+
+@pytest.fixture
+def run(capsys):
+    def run(*arguments):
+        status = main(list(map(str, arguments)))
+        return status, *capsys.readouterr()
+
+    return run
+
+
+@pytest.mark.parametrize("case", CASES, ids=case_id)
+def test_files_as_people_save_them(case, run):
+    files = INPUTS / case["alignment"], "--tree", INPUTS / case["tree"]
+    status, out, err = run("fit", *files, "--model", "JC", "--branch-lengths", "fixed", "--json")
+    if case["expected"] == "same":
+        assert status == 0 and json.loads(out)["log_likelihood"] == pytest.approx(-638.6740659665, abs=1e-8)
+    else:
+        assert (status, out) == (2, "") and re.search(case["message_regex"], err)
+        assert err.count("\n") == 1 and (case["alignment"] in err or case["tree"] in err)
+
+
+def test_json_has_the_documented_keys(run):
+    fit = json.loads(run("fit", *CLEAN, "--json", "--intervals")[1])
+    assert {"log_likelihood", "rates", "weights", "n_parameters", "converged", "tree", "intervals"} <= set(
+        fit
+    )
+    assert set(fit["iqtree"]) == {"model", "tree"} and fit["name"] in fit["choice"]
+    scan = json.loads(run("scan", *CLEAN, "--max-classes", "2", "--model", "hky", "--json")[1])
+    assert [each["name"] for each in scan["fits"]] == ["R1", "R2", "I", "G4", "I+G4", "GC"]
+    assert {"log_likelihood", "rates", "weights", "gap"} <= set(scan["npmle"]) and "bic" in scan["fits"][0]
+
+
+def test_the_summary_leads_with_a_sentence(run):
+    status, out, _ = run("scan", *CLEAN, "--max-classes", "3", "--intervals")
+    assert status == 0 and out.startswith("Under GTR+F") and "lowest BIC" in out and "95%" in out
+
+
+def test_out_writes_everything_once(run, tmp_path):
+    out = tmp_path / "résultats d'été"
+    assert run("fit", *CLEAN, "--model", "HKY+R2", "--out", out, "--report")[0] == 0
+    saved = ratescape.load(out / "fit.json")
+    assert pd.read_csv(out / "sites.csv")["log_likelihood"].sum() == pytest.approx(saved.log_likelihood)
+    assert (out / "tree.nwk").read_text() == saved.tree + "\n" and (out / "report.html").exists()
+    status, printed, err = run("fit", *CLEAN, "--model", "JC", "--out", out)
+    assert (
+        (status, printed) == (2, "")
+        and "--overwrite" in err
+        and ratescape.load(out / "fit.json").name == "R2"
+    )
+    assert run("fit", *CLEAN, "--model", "JC", "--out", out, "--overwrite")[0] == 0
+    assert ratescape.load(out / "fit.json").model == "JC"
+
+
+def test_the_ways_out_of_a_refusal_work(run):
+    assert (
+        run("fit", INPUTS / "clean.fasta", "--tree", INPUTS / "r10.nwk", "--model", "JC", "--shared-taxa")[0]
+        == 0
+    )
+    assert (
+        run(
+            "fit", INPUTS / "clean.fasta", "--tree", INPUTS / "r16.nwk", "--model", "JC", "--tree-index", "2"
+        )[0]
+        == 0
+    )
+
+
+def test_batch_in_local_processes(run, tmp_path):
+    paths = [*write_genes(tmp_path, 2), tmp_path / "missing.fasta"]
+    status, out, err = run(
+        "batch", *paths, "--out", tmp_path / "out", "--model", "K80+G4", "--threads", "1", "--json"
+    )
+    genes = json.loads(out)["genes"]
+    assert status == 1 and "missing.fasta" in err and "cannot open" in genes[2]["error"]
+    assert genes[0]["log_likelihood"] == pytest.approx(
+        ratescape.fit(paths[0], model="K80+G4").log_likelihood, abs=1e-9
+    )
+    ratescape.set_threads(None)
+
+
+@pytest.mark.parametrize("out", [[], ["--out", "."]])
+def test_ctrl_c_saves_the_best_fit_so_far(out, tmp_path):
+    alignment, tree = example_paths("16s-1028")
+    command = [*COMMAND, "fit", alignment, "--tree", tree, "--model", "GTR+GC", "--json", *out]
+    process = subprocess.Popen(
+        command, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    )
+    next(line for line in process.stderr if line.startswith("Branch lengths"))
+    process.send_signal(signal.SIGINT)
+    printed, err = process.communicate(timeout=120)
+    (path,) = tmp_path.glob("*.json")
+    saved = ratescape.load(path)
+    assert process.returncode == 130 and "Traceback" not in err and not saved.converged
+    assert saved.log_likelihood == json.loads(printed)["log_likelihood"]
+
+
+def test_a_fit_loads_no_user_interface_and_survives_an_ascii_terminal():
+    script = "import sys; from ratescape_explorer.cli import main; main(sys.argv[1:]); print(*sys.modules)"
+    arguments = ["fit", INPUTS / "pipes.fasta", "--tree", INPUTS / "pipes.nwk", "--model", "HKY+R2"]
+    environment = os.environ | {"PYTHONIOENCODING": "ascii"}
+    done = subprocess.run(
+        [sys.executable, "-c", script, *arguments], capture_output=True, text=True, env=environment
+    )
+    assert done.stdout.startswith("Under HKY")
+    assert not {"panel", "bokeh", "holoviews", "pandas", "scipy.optimize"} & set(done.stdout.split())
