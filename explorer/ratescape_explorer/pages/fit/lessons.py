@@ -1,0 +1,102 @@
+"""The page's presets and symbols."""
+
+from itertools import pairwise
+from typing import Any
+
+from ratescape.fitting.classes import distinct
+from ratescape_explorer.shell.lessons import Lesson
+
+SYMBOLS = {
+    r"\gamma_j": "The rate of class $j$: it multiplies every branch length. With lengths re-estimated, the mean is 1.",
+    "f_j": "The weight of class $j$: the share of sites that evolve at its rate.",
+    "k": "The number of classes asked for. The data may need fewer.",
+    r"L_i(\gamma)": r"The likelihood of site $i$ at one rate. The fit maximises $\sum_i \log \sum_j f_j L_i(\gamma_j)$.",
+    r"\alpha": "The shape of a gamma distribution of rates. The smaller it is, the more rates vary.",
+    r"Q,\ \kappa,\ \pi": "The substitution matrix, its ratio of transitions to transversions, and its base frequencies.",
+    "D(r)": r"$\sum_i L_i(r)/L_i - n$. Its maximum bounds what any further classes could gain.",
+    r"\text{BIC}": r"$p \log n - 2 \log L$, for $p$ parameters and $n$ sites. AIC charges 2 in place of $\log n$.",
+}
+
+
+def _launch(view: Any) -> None:
+    view.launch()
+
+
+def _room(view: Any) -> float:
+    return float(view.findings.ceiling.log_likelihood - view.fit.log_likelihood)
+
+
+def _six_are_three(view: Any) -> bool:
+    three = view.opening().fit
+    same = abs(view.fit.log_likelihood - three.log_likelihood) < 0.01
+    return same and distinct(view.fit.distribution).classes == 3 and _room(view) < 0.1
+
+
+def _gamma_wins(view: Any) -> bool:
+    scan = view.fit.scan
+    return bool(scan.chosen == "G4" and 0 < scan["R3"].log_likelihood - scan["G4"].log_likelihood < 1)
+
+
+def _wrong_q_hides_a_class(view: Any) -> bool:
+    fit, right = view.fit, view.opening().fit
+    return (
+        distinct(fit.distribution).classes == 2
+        and (round(fit.rates[-1], 1), round(right.rates[-1], 1)) == (1.9, 2.8)
+        and right.log_likelihood - fit.log_likelihood > 500
+    )
+
+
+LESSONS = (
+    Lesson(
+        "Ask for six",
+        "Three classes fit the 12 primates. How much better will six fit?",
+        {"model": "GTR+F+R6"},
+        "No better at all. The six collapse onto the same three rates, and the ceiling shows that on this tree "
+        "no number of classes could gain 0.1. A program that prints six rates here is printing noise.",
+        _six_are_three,
+        _launch,
+    ),
+    Lesson(
+        "Let BIC choose",
+        "Free classes can take any shape, and a gamma has only one parameter. Which will BIC choose for the primates?",
+        {"model": "GTR+F", "scan": True, "max_classes": 5, "tab": "models"},
+        "The gamma. Three free classes gain less than 1 in log-likelihood for three more parameters. With 12 "
+        "sequences each site says little about its rate, so very different shapes fit alike.",
+        _gamma_wins,
+        _launch,
+    ),
+    Lesson(
+        "A wrong Q",
+        "JC ignores that transitions are common. Will it find more variation in rate, or less?",
+        {"model": "JC+R3"},
+        "Less. Two classes merge, and the fastest rate falls from 2.8 to 1.9, because JC misses repeated "
+        "transitions at fast sites. It fits worse by over 500, yet nothing in its own intervals warns of that.",
+        _wrong_q_hides_a_class,
+        _launch,
+    ),
+    Lesson(
+        "200 taxa",
+        "Six classes were too many for 12 sequences. Are they too many for 200?",
+        {"data": "16s-200", "model": "GTR+F+R6"},
+        "They are too few. The data tell all six apart, and the ceiling is still more than 50 higher. More "
+        "sequences sharpen each site’s likelihood curve, which more sites cannot do.",
+        lambda view: view.findings.distinguishable_classes == 6 and _room(view) > 50,
+        _launch,
+    ),
+    Lesson(
+        "1028 taxa",
+        "The thesis fitted up to five classes to 1028 sequences of 16S rRNA, under K80 with $\\kappa = 1.5$ on "
+        "fixed branch lengths. On data like those, are five enough?",
+        {"data": "16s-1028", "model": "K80{1.5}+R5", "branch_lengths": "fixed", "tab": "models"},
+        "Far from it. $D(r)$ rises above 0 between every two classes, and the ceiling is more than 1000 higher. "
+        "AIC and BIC keep adding classes because each one is real evidence, not because they fail.",
+        lambda view: _room(view) > 1000 and _rises_between_classes(view),
+        _launch,
+    ),
+)
+
+
+def _rises_between_classes(view: Any) -> bool:
+    ceiling, rates = view.findings.ceiling, view.fit.rates
+    rising = [rate for rate, slope in zip(ceiling.grid, ceiling.start_gradient, strict=True) if slope > 1]
+    return all(any(slow < rate < fast for rate in rising) for slow, fast in pairwise(rates))

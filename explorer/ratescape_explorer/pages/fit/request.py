@@ -1,0 +1,63 @@
+"""What the Fit button asks of the library, and the same as Python."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import ratescape
+from ratescape.analysis.findings import as_fit
+from ratescape.analysis.result import Fit
+from ratescape.data.sources import Upload
+from ratescape.runtime.errors import InputError
+from ratescape.runtime.progress import Step
+
+SAVED_PYTHON = 'result = ratescape.load("fit.json")  # from Download'
+
+
+@dataclass(frozen=True)
+class Request:
+    """The data are a bundled `example`, or else `alignment` and `tree`. With `max_classes`, it is a scan."""
+
+    example: str | None
+    alignment: Any
+    tree: Any
+    model: str
+    max_classes: int | None
+    options: dict[str, Any]
+
+    def steps(self) -> Iterator[Step[Fit]]:
+        yield Step("Reading the data")
+        data = ratescape.example(self.example) if self.example else (self.alignment, self.tree)
+        if data[0] is None:
+            raise InputError("Choose an alignment file first.")
+        if self.max_classes is None:
+            yield from ratescape.fit_steps(*data, self.model, **self.options)
+        else:
+            for step in ratescape.scan_steps(*data, self.model, self.max_classes, **self.options):
+                yield step.map(as_fit)
+
+    def python(self) -> str:
+        """Statements that set `result`. Data that have no file are taken from the saved fit."""
+        if self.example:
+            data = f"ratescape.example({self.example!r})"
+        elif all(isinstance(part, Upload | str | os.PathLike | None) for part in (self.alignment, self.tree)):
+            data = f"{_file(self.alignment)!r}, {_file(self.tree)!r}"
+        else:
+            return SAVED_PYTHON
+        options = {"max_classes": self.max_classes} if self.max_classes else {}
+        arguments = "".join(f", {name}={value!r}" for name, value in (options | self.options).items())
+        verb = "scan" if self.max_classes else "fit"
+        return (
+            f"alignment, tree = {data}\nresult = ratescape.{verb}(alignment, tree, {self.model!r}{arguments})"
+        )
+
+
+def _file(source: Any) -> str | None:
+    return source.name if isinstance(source, Upload) else source and os.fspath(source)
+
+
+def load_steps(saved: Upload) -> Iterator[Step[Fit]]:
+    yield Step("Checking the saved fit")
+    fit = as_fit(ratescape.load(saved))
+    yield Step("Done", result=lambda: fit)

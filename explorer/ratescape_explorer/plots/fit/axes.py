@@ -1,0 +1,83 @@
+"""Axes and framing that the pictures of a fit share."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import holoviews as hv
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ratescape.runtime.arrays import Floats
+from ratescape_explorer.plots.style import frame, keep_legible
+
+RATE = hv.Dimension("rate", label="Rate γ")
+_MOST_DECADES = 7
+
+
+@dataclass(frozen=True)
+class RateAxis:
+    """A logarithmic axis from `low` to `high`. With `zero`, rate 0 has a place of its own to the left."""
+
+    low: float
+    high: float
+    zero: bool
+
+    @classmethod
+    def around(cls, rates: ArrayLike, *, margin: float = 2.5) -> "RateAxis":
+        rates = np.asarray(rates, dtype=float)
+        positive = rates[(rates > 0) & np.isfinite(rates)]
+        least, most = (positive.min(), positive.max()) if len(positive) else (1.0, 1.0)
+        low = max(least, most / 10**_MOST_DECADES) / margin
+        return cls(float(low), float(most * margin), bool((rates == 0).any()))
+
+    @property
+    def origin(self) -> float:
+        """Where rate 0 is drawn."""
+        return self.low * (self.low / self.high) ** 0.07 if self.zero else self.low
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        return self.origin * (self.origin / self.low) ** 0.6, self.high
+
+    def place(self, rates: ArrayLike) -> Floats:
+        """Rates beyond the axis sit at its ends."""
+        rates = np.asarray(rates, dtype=float)
+        return np.where(rates == 0, self.origin, np.clip(rates, self.low, self.high))
+
+    def ticks(self) -> list[tuple[float, str]]:
+        first, last = math.floor(math.log10(self.low)), math.ceil(math.log10(self.high))
+        decades = math.log10(self.high / self.low)
+        digits = (1, 2, 5) if decades < 2 else (1, 3) if decades < 3.5 else (1,)
+        powers = range(first, last + 1, 1 + (decades > 7))
+        rates = [float(f"{digit}e{power}") for power in powers for digit in digits]
+        ticks = [(rate, f"{rate:g}") for rate in rates if self.low <= rate <= self.high]
+        return [(self.origin, "0")] * self.zero + ticks
+
+    def options(self, axis: str = "x") -> dict[str, Any]:
+        return {f"log{axis}": True, f"{axis}lim": self.limits, f"{axis}ticks": self.ticks()}
+
+
+def signed_log_ticks(low: float, high: float) -> list[tuple[float, str]]:
+    """Ticks for an axis that shows arcsinh(value), which is linear near 0 and logarithmic far from it."""
+    step = 1 + int(np.arcsinh(high) - np.arcsinh(low)) // 20
+    sizes = [10**power for power in range(1, 10, step)]
+    values = [*(-size for size in sizes), 0, *sizes]
+    return [
+        (float(np.arcsinh(value)), f"{value:,}".replace("-", "−")) for value in values if low <= value <= high
+    ]
+
+
+def framed(layers: list[Any], height: int, *, hooks: tuple[Any, ...] = (), **options: Any) -> hv.Overlay:
+    """Layers in the shared look, with their legend in one line above them."""
+    return hv.Overlay(layers).opts(**frame(height, legend_position="top", hooks=[_tidy, *hooks], **options))
+
+
+def _tidy(plot: Any, _element: Any) -> None:
+    figure = plot.state
+    figure.toolbar.logo, figure.output_backend = None, "canvas"
+    figure.axis.axis_label_text_font_style = "normal"
+    for legend in figure.legend:
+        if legend.padding:
+            legend.update(location="left", padding=0, margin=0, border_line_color=None, click_policy="none")
+            keep_legible(legend)

@@ -1,0 +1,97 @@
+"""Models side by side, and how far a fit is from the best of all."""
+
+import holoviews as hv
+import numpy as np
+
+from ratescape.analysis.comparison import Scan
+from ratescape.analysis.findings import as_fit
+from ratescape.analysis.result import Fit
+from ratescape.fitting.classes import distinct
+from ratescape.fitting.npmle import Ceiling
+from ratescape.runtime.errors import InputError
+from ratescape_explorer.plots.fit.axes import RATE, RateAxis, framed, signed_log_ticks
+from ratescape_explorer.plots.style import ESTIMATE, MUTED, OUTLINE, SERIES
+
+_CRITERIA = (("BIC", "bic", "circle"), ("AIC", "aic", "square"), ("Held-out sites", "cv", "triangle"))
+_HIGHEST_GRADIENT = 1e9
+
+
+def _as_scan(result: Fit | Scan) -> Scan:
+    scan = result if isinstance(result, Scan) else result.scan
+    if scan is None:
+        raise InputError("This plot compares models, so it needs the result of ratescape.scan.")
+    return scan
+
+
+def criteria_plot(result: Fit | Scan, *, height: int = 300) -> hv.Overlay:
+    """How far each model is behind the best, by BIC, AIC and twice the held-out log-likelihood."""
+    table = _as_scan(result).table().assign(cv=lambda table: -2 * table["cv_log_likelihood"])
+    axes = (
+        hv.Dimension("name", label="Model"),
+        hv.Dimension("height", label="Behind the best (lower is better)"),
+    )
+    layers, furthest = [], 10.0
+    for (label, column, marker), colour in zip(_CRITERIA, SERIES, strict=False):
+        rows = table[np.isfinite(table[column])]
+        if len(rows):
+            behind = rows[column] - rows[column].min()
+            furthest = max(furthest, behind.max())
+            points = hv.Scatter(
+                (rows["name"], np.arcsinh(behind), behind), axes[0], [axes[1], "behind"], label=label
+            )
+            tooltips = [("model", "@name"), (label, "+@behind{0,0.0}")]
+            layers.append(
+                points.opts(marker=marker, color=colour, size=9, alpha=0.8, hover_tooltips=tooltips)
+            )
+    limits = -0.5, np.arcsinh(furthest) + 0.5
+    return framed(layers, height, ylim=limits, yticks=signed_log_ticks(0, furthest), xrotation=60, xlabel="")
+
+
+def ladder_plot(result: Fit | Scan, *, height: int = 300) -> hv.Overlay:
+    """The classes of the free fit for each k. A circle's area is its weight."""
+    fits = [
+        fit for fit in _as_scan(result).fits if fit.spec.rates.kind == "R" and not fit.spec.rates.invariant
+    ]
+    rows = [
+        (rate, fit.spec.rates.classes, weight)
+        for fit in fits
+        for rate, weight in zip(*distinct(fit.distribution).arrays(), strict=True)
+    ]
+    rates, asked, weights = np.reshape(rows, (-1, 3)).T
+    axis, most = RateAxis.around(rates), int(asked.max(initial=1))
+    dimensions = [RATE, hv.Dimension("k", label="Classes asked for, k")], ["weight", "value", "size"]
+    points = hv.Points((axis.place(rates), asked, weights, rates, 3 + 24 * np.sqrt(weights)), *dimensions)
+    tooltips = [("rate", "@value"), ("weight", "@weight")]
+    points.opts(
+        size="size", color=ESTIMATE.colour, fill_alpha=0.6, line_color=OUTLINE, hover_tooltips=tooltips
+    )
+    ticks = list(range(1, most + 1, 1 + most // 16))
+    return framed([points], height, ylim=(0.2, most + 0.8), yticks=ticks, invert_yaxis=True, **axis.options())
+
+
+def gradient_plot(result: Fit | Scan, ceiling: Ceiling | None = None, *, height: int = 300) -> hv.Overlay:
+    """D(r) for the fit and at its ceiling. A new class would help wherever it rises above 0.
+
+    `ceiling` is `fit.ceiling()`, which is computed here if it is not given.
+    """
+    fit = as_fit(result)
+    ceiling = ceiling or fit.ceiling()
+    heavy = [rate for rate, weight in zip(ceiling.rates, ceiling.weights, strict=True) if weight > 1e-6]
+    axis = RateAxis.around([0.0, *heavy], margin=8)
+    grid = np.array(ceiling.grid)
+    inside = (grid == 0) | ((axis.low <= grid) & (grid <= axis.high))
+    slope = hv.Dimension("slope", label="Gradient D(r)")
+    rate = RATE.clone(label="Rate r of a new class")
+    before, after = (np.array(values)[inside] for values in (ceiling.start_gradient, ceiling.gradient))
+    top, bottom = min(max(before.max(), 10.0), _HIGHEST_GRADIENT), min(before.min(), after.min(), -10.0)
+    x = axis.place(grid[inside])
+    layers = [
+        hv.Curve((x, np.arcsinh(before)), rate, slope, label=fit.name).opts(**ESTIMATE.line),
+        hv.Curve((x, np.arcsinh(after)), rate, slope, label="Ceiling").opts(color=SERIES[0], line_width=1.5),
+        hv.HLine(0).opts(color=MUTED, line_width=1),
+        hv.Scatter((axis.place(heavy), np.zeros(len(heavy))), rate, slope, label="Its classes").opts(
+            color=SERIES[0], size=7
+        ),
+    ]
+    limits = np.arcsinh(bottom) - 0.3, np.arcsinh(top) + 0.5
+    return framed(layers, height, ylim=limits, yticks=signed_log_ticks(bottom, top), **axis.options())

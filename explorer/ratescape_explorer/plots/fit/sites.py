@@ -1,0 +1,146 @@
+"""Rates site by site. Each function takes `sites=fit.sites()`, to save computing that table again."""
+
+from typing import Any
+
+import holoviews as hv
+import numpy as np
+import pandas as pd
+from bokeh.models import BoxZoomTool
+from scipy.interpolate import Akima1DInterpolator
+
+from ratescape.analysis.comparison import Scan
+from ratescape.analysis.findings import as_fit
+from ratescape.analysis.result import Fit
+from ratescape.analysis.sites import HALF_CHI_SQUARED_95
+from ratescape.data.patterns import observed_bases
+from ratescape.runtime.errors import InputError
+from ratescape_explorer.plots.fit.axes import RATE, RateAxis, framed
+from ratescape_explorer.plots.fit.rates import classes_of
+from ratescape_explorer.plots.style import ESTIMATE, MAXIMUM, MUTED, SERIES
+
+SITE = hv.Dimension("site", label="Column of the alignment")
+POSTERIOR_RATE = hv.Dimension("posterior_mean_rate", label="Posterior mean rate")
+MOST_DOTS = 5000
+
+_PERCENT = hv.Dimension("percent", label="% of columns")
+_WINDOWS = 120
+_DEEPEST = 20
+_BARS = {"line_color": None, "hover_tooltips": [("columns", "@columns{0,0}")]}
+
+
+def drawn_sites(
+    sites: pd.DataFrame, span: tuple[float, float] | None = None
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The rows within `span` that hold data, and an even sample of them that is small enough to draw."""
+    used = sites[[SITE.name, POSTERIOR_RATE.name, "observed_bases"]].dropna()
+    used = used if span is None else used[used["site"].between(*span)]
+    # At random, because every third column would be one codon position.
+    dots = used.sample(MOST_DOTS, random_state=0).sort_index() if len(used) > MOST_DOTS else used
+    return used, dots
+
+
+def sites_plot(
+    result: Fit | Scan,
+    span: tuple[float, float] | None = None,
+    *,
+    sites: pd.DataFrame | None = None,
+    height: int = 260,
+) -> hv.Overlay:
+    """Posterior mean rates along the alignment, or along the columns in `span`.
+
+    Of more than 5000 sites the dots show a sample. The line always averages all of them.
+    """
+    sites = as_fit(result).sites() if sites is None else sites
+    used, dots = drawn_sites(sites, span)
+    windows = used.groupby(np.arange(len(used)) // max(len(used) // _WINDOWS, 9)).mean()
+    tooltips = [("column", "@site"), ("rate", "@posterior_mean_rate"), ("bases", "@observed_bases")]
+    points = hv.Scatter(dots, SITE, [POSTERIOR_RATE, "observed_bases"], label="Site")
+    points.opts(color=SERIES[0], size=4, alpha=0.5, line_color=None, hover_tooltips=tooltips)
+    line = hv.Curve(windows, SITE, POSTERIOR_RATE, label="Local mean").opts(color=SERIES[1], line_width=2)
+    top = sites[POSTERIOR_RATE.name].max() or 1.0
+    return framed(
+        [points.opts(default_tools=[]), line.opts(default_tools=["xbox_zoom", "xpan", "reset"])],
+        height,
+        xlim=span or (0, len(sites) + 1),
+        ylim=(-0.04 * top, 1.06 * top),
+        xformatter="%d",
+        toolbar="right",
+        default_tools=[],
+        hooks=(_zoom_by_dragging,),
+    )
+
+
+def _zoom_by_dragging(plot: Any, _element: Any) -> None:
+    plot.state.toolbar.active_drag = plot.state.select_one(BoxZoomTool)
+
+
+def site_curve_plot(result: Fit | Scan, site: int, *, height: int = 260) -> hv.Overlay:
+    """The log-likelihood of one column, counted from 1, against its rate. Sites of one fit share their axes."""
+    fit = as_fit(result)
+    of_site, table = fit.curves.patterns.of_site, fit.fine_table
+    if not 1 <= site <= len(of_site):
+        raise InputError(f"There is no column {site}: the alignment has columns 1 to {len(of_site):,}.")
+    if (pattern := of_site[site - 1]) < 0:
+        raise InputError(f"Column {site:,} has too few observed bases, so the fit leaves it out.")
+    one_change = 1 / (fit.curves.lengths.sum() or 1.0)
+    axis = RateAxis.around([one_change / 10, 12 * max(fit.distribution.mean, one_change)])
+    rates = np.geomspace(axis.low, axis.high, 500)
+    knots = np.log(table.rates)
+    values = Akima1DInterpolator(knots, table.values[:, pattern])(np.clip(np.log(rates), *knots[[0, -1]]))
+    peak = max(values.max(), table.values[:, pattern].max(), table.at_zero[pattern])
+    depth = hv.Dimension("depth", label="Log-likelihood − maximum")
+    layers = [
+        hv.Curve((rates, values - peak), RATE, depth, label=f"Column {site:,}").opts(
+            color=SERIES[0], line_width=2.5
+        ),
+        hv.HLine(-HALF_CHI_SQUARED_95).opts(color=MUTED, line_width=1, line_dash="dashed"),
+    ]
+    if fit.spec.rates.kind != "GC":
+        at = axis.place(classes_of(fit).rates)
+        classes = at, np.interp(np.log(at), np.log(rates), values - peak)
+        layers.append(
+            hv.Scatter(classes, RATE, depth, label="Classes").opts(**{**ESTIMATE.points, "size": 11})
+        )
+    if 0 < (best := values.argmax()) < len(rates) - 1 and values[best] > max(values[0], values[-1]) + 1e-3:
+        layers.append(hv.Scatter([(rates[best], 0)], RATE, depth).opts(**MAXIMUM.points))
+    return framed(layers, height, ylim=(-_DEEPEST, 2), **axis.options())
+
+
+def site_rates_histogram(
+    result: Fit | Scan, *, sites: pd.DataFrame | None = None, height: int = 260
+) -> hv.Overlay:
+    """Each site's own maximum-likelihood rate. Sites whose best rate is 0, or unbounded, have bars apart."""
+    sites = as_fit(result).sites() if sites is None else sites
+    rates = sites["ml_rate"].dropna().to_numpy()
+    finite = rates[(rates > 0) & np.isfinite(rates)]
+    axis = RateAxis.around([0.0, *(np.quantile(finite, [0.001, 0.999]) if len(finite) else [])], margin=1.3)
+    counts, edges = np.histogram(axis.place(finite), np.geomspace(axis.low, axis.high, 26))
+    half, beyond = (edges[1] / edges[0]) ** 0.5, axis.high * axis.low / axis.origin
+    rate = RATE.clone(label="Maximum-likelihood rate of a site")
+    percent = _PERCENT.clone(label="% of sites with an estimate")
+
+    def bars(edges: np.ndarray, counts: np.ndarray, colour: str) -> hv.Histogram:
+        histogram = hv.Histogram(
+            (edges, 100 * counts / max(len(rates), 1), counts), kdims=rate, vdims=[percent, "columns"]
+        )
+        return histogram.opts(color=colour, **_BARS)
+
+    layers = [bars(edges, counts, SERIES[0])] + [
+        bars(np.array([place / half, place * half]), np.array([(rates == value).sum()]), MUTED)
+        for place, value in ((axis.origin, 0), (beyond, np.inf))
+    ]
+    limits, ticks = (axis.limits[0], beyond * half**2), [*axis.ticks(), (beyond, "∞")]
+    return framed(layers, height, logx=True, xlim=limits, xticks=ticks, ylim=(0, None))
+
+
+def missing_data_plot(result: Fit | Scan, *, height: int = 260) -> hv.Overlay:
+    """How many columns lack a base in how many sequences."""
+    alignment = as_fit(result).inputs.alignment
+    width = -(-(alignment.n_taxa + 1) // 25)
+    edges = np.arange(0, alignment.n_taxa + width + 1, width) - 0.5
+    counts, _ = np.histogram(alignment.n_taxa - observed_bases(alignment), edges)
+    missing = hv.Dimension("missing", label="Sequences with no base in the column")
+    bars = hv.Histogram(
+        (edges, 100 * counts / counts.sum(), counts), kdims=missing, vdims=[_PERCENT, "columns"]
+    )
+    return framed([bars.opts(color=SERIES[0], **_BARS)], height, ylim=(0, None))

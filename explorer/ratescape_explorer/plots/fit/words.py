@@ -1,0 +1,264 @@
+"""The sentences and tables that go with the pictures, as HTML, for the page and the report alike."""
+
+import math
+from collections.abc import Iterable
+from html import escape
+from pathlib import PurePath
+
+import pandas as pd
+
+from ratescape.analysis.comparison import Scan
+from ratescape.analysis.findings import Findings
+from ratescape.analysis.result import Fit
+from ratescape.data.examples import EXAMPLES, Example
+from ratescape.fitting.classes import distinct
+from ratescape.likelihood.curves import rate_range
+from ratescape_explorer.plots.fit.rates import class_bounds, class_name, classes_of
+from ratescape_explorer.shell.text import table_html
+
+GRADIENT_CAPTION = (
+    "D(r) is the slope of the log-likelihood towards a new class at rate r. Where it rises above 0, such a "
+    "class would help. At the ceiling it does so nowhere."
+)
+LADDER_CAPTION = (
+    "The free classes at each k. A circle’s area is its weight; classes that coincide are one circle."
+)
+HISTOGRAM_CAPTION = "Each site fitted on its own. A constant site has its maximum at 0, and one that looks saturated has none (∞)."
+_MOST_NAMED_MODELS = 30
+
+
+def caption(text: str) -> str:
+    return f'<p class="caption">{escape(text)}</p>'
+
+
+def _paragraph(*sentences: str) -> str:
+    return f"<p>{escape(' '.join(filter(None, sentences)))}</p>"
+
+
+def _number(value: float) -> str:
+    return "∞" if value == math.inf else f"{value:,.0f}" if value >= 1000 else f"{value:.3g}"
+
+
+def _signed(value: float, digits: int = 2) -> str:
+    return f"{value:,.{digits}f}".replace("-", "−") if math.isfinite(value) else ""
+
+
+def _counted(count: int) -> str:
+    return "1 class" if count == 1 else f"{count} classes"
+
+
+def headline(fit: Fit) -> str:
+    """The result in a sentence, then each warning about it."""
+    warnings = f'<div class="notice warning">{escape(chr(10).join(fit.flags))}</div>' if fit.flags else ""
+    notes = caption(" ".join(fit.notes)) if fit.notes else ""
+    return f'<p class="lead">{escape(fit.sentence())}</p>{warnings}{notes}'
+
+
+def credit(fit: Fit) -> str:
+    """Whose data these are, if they are a bundled example."""
+    file = fit.inputs.alignment.source
+    return "".join(example_credit(example) for example in EXAMPLES.values() if example.file == file)
+
+
+def example_credit(example: Example) -> str:
+    return caption(f"{example.description}. {example.credit}.")
+
+
+def verdict(found: Findings) -> str:
+    """How many classes the data support, and how the rival and the ceiling compare."""
+    fit, rival, sentences = found.fit, found.rival, []
+    if (count := found.distinguishable_classes) is not None:
+        sentences.append(
+            "One rate for all sites fits about as well."
+            if count == 1 and distinct(fit.distribution).classes > 1
+            else f"The data can tell {count} classes apart." * (count > 1)
+        )
+    if rival:
+        name = (
+            f"continuous gamma (shape {_number(rival.alpha)})"
+            if rival.alpha
+            else f"fit of {_counted(len(rival.rates))}"
+        )
+        sentences.append(
+            f"On the same tree and Q, the best {name} scores {_against(rival.log_likelihood, fit)}."
+        )
+    if found.ceiling:
+        room = found.ceiling.log_likelihood + found.ceiling.gap - fit.log_likelihood
+        sentences.append(f"No distribution of rates could gain more than {math.ceil(10 * room) / 10:,.1f}.")
+    return _paragraph(*sentences)
+
+
+def _against(value: float, fit: Fit) -> str:
+    gain = value - fit.log_likelihood
+    return "the same" if abs(gain) < 0.05 else f"{abs(gain):,.1f} {'higher' if gain > 0 else 'lower'}"
+
+
+def _interval(fit: Fit, low: float, high: float, *, of_rate: bool = False) -> str:
+    if math.isnan(low):
+        return ""
+    if of_rate:
+        least, most = rate_range(fit.curves)
+        low, high = 0.0 if low <= 1.001 * least else low, math.inf if high >= 0.999 * most else high
+    return f"{_number(low)} to {_number(high)}"
+
+
+def estimates_table(found: Findings) -> str:
+    """Classes, and the values of a gamma model, each with its interval."""
+    fit, uncertainty, tables = found.fit, found.uncertainty, []
+    intervals = {row.quantity: (row.low, row.high) for row in uncertainty.intervals} if uncertainty else {}
+    values = {"alpha": ("Gamma shape α", fit.alpha)} if fit.alpha else {}
+    if fit.spec.rates.invariant and fit.spec.rates.kind != "R":
+        values["invariant"] = "Invariable share", fit.estimate.distribution.weights[0]
+    if values:
+        rows = [
+            (label, _number(value), _interval(fit, *intervals.get(name, (math.nan, math.nan))))
+            for name, (label, value) in values.items()
+        ]
+        tables.append(_table(rows, ["", "Estimate", "95% interval"]))
+    if fit.spec.rates.kind != "GC":
+        rates, weights = classes_of(fit).arrays()
+        rate_ends, weight_ends = (class_bounds(fit, uncertainty, name).T for name in ("rate", "weight"))
+        classes = [
+            (
+                class_name(fit, rates[j]),
+                _number(rates[j]),
+                _interval(fit, *rate_ends[j], of_rate=True),
+                _number(weights[j]),
+                _interval(fit, *weight_ends[j]),
+                f"{weights[j] * fit.n_sites:,.0f}",
+            )
+            for j in range(len(rates))
+        ]
+        titles = ["Class", "Rate γ", "95% interval", "Weight f", "95% interval", "Sites"]
+        tables.append(_table(classes, titles))
+    return "".join(tables)
+
+
+def uncertainty_caption(found: Findings) -> str:
+    merged = (
+        found.fit.spec.rates.kind == "R" and classes_of(found.fit).classes < found.fit.distribution.classes
+    )
+    text = "Classes that coincide are shown as one. " * merged + found.refusal
+    if found.uncertainty:
+        text += (
+            "Intervals come from the profile likelihood, and the band from "
+            f"{found.uncertainty.replicates} resamplings of the sites. {found.uncertainty.held_fixed}"
+        )
+    return caption(text)
+
+
+def _table(rows: Iterable[Iterable[object]], titles: list[str]) -> str:
+    """Columns with nothing in them are left out."""
+    table = pd.DataFrame(rows, columns=titles).astype(str)
+    return table_html(table.loc[:, (table != "").any().to_numpy()])
+
+
+def models_table(scan: Scan) -> str:
+    """Every model, with the criteria as distances from the best."""
+    table = scan.table()
+    behind = table[["aic", "aicc", "bic"]].assign(cv=-table["cv_log_likelihood"])
+    behind -= behind.min()
+    rows = [
+        (
+            f"{'▶ ' * (fit.name == scan.chosen)}{fit.name}",
+            fit.n_parameters,
+            _signed(fit.log_likelihood),
+            _signed(fit.aic, 1),
+            _signed(fit.bic, 1),
+            *(_signed(value, 1) for value in (distances.aic, distances.aicc, distances.bic)),
+            f"{_signed(distances.cv, 1)} ± {error:,.1f}" if math.isfinite(distances.cv) else "",
+            "" if fit.converged else "not converged",
+        )
+        for fit, distances, error in zip(scan.fits, behind.itertuples(), table["cv_error"], strict=True)
+    ]
+    titles = [
+        "Model",
+        "Parameters",
+        "Log-likelihood",
+        "AIC",
+        "BIC",
+        "ΔAIC",
+        "ΔAICc",
+        "ΔBIC",
+        "Held-out loss",
+        "",
+    ]
+    text = (
+        "Δ is the distance from the best model. The held-out loss is the same for the log-likelihood of sites "
+        "left out of the fit, in five folds, with its standard error."
+    )
+    for cause in dict.fromkeys(scan.skipped.values()):
+        names = [name for name, why in scan.skipped.items() if why == cause][:_MOST_NAMED_MODELS]
+        text += f" No fit for {', '.join(names)}: {cause.rstrip('.')}."
+    return _table(rows, titles) + caption(text)
+
+
+def ladder_table(scan: Scan) -> str:
+    """The rates and weights of each free fit."""
+    rows = [
+        (fit.name, *(", ".join(map(_number, part)) for part in distinct(fit.distribution).arrays()))
+        for fit in scan.fits
+        if fit.spec.rates.kind == "R" and not fit.spec.rates.invariant
+    ]
+    return _table(rows, ["Model", "Rates γ", "Weights f"])
+
+
+def site_sentence(row: pd.Series, taxa: int) -> str:
+    """One row of `fit.sites()` in words."""
+    ends = f"{_number(row['ml_rate_low'])} to {_number(row['ml_rate_high'])}"
+    own = {
+        "estimated": f"On its own, its best rate is {_number(row['ml_rate'])} (95% interval {ends}).",
+        "zero": f"On its own, its best rate is 0 (95% interval {ends}).",
+        "unbounded": f"On its own, it looks saturated: its rate has no upper bound (95% interval {ends}).",
+        "no information": "On its own, it says nothing about its rate.",
+    }
+    return _paragraph(
+        f"Column {row['site']:,} has a base in {row['observed_bases']:,} of {taxa:,} sequences.",
+        own[row["ml_rate_status"]],
+        f"Under the fitted distribution its mean rate is {_number(row['posterior_mean_rate'])}.",
+    )
+
+
+def tree_caption(fit: Fit) -> str:
+    topology = "built from the alignment" if fit.inputs.tree is None else "as given"
+    lengths = "re-estimated, in substitutions per site" if fit.inputs.fit_lengths else "as given"
+    return caption(
+        f"The topology is {topology}, and the branch lengths are {lengths}; they sum to "
+        f"{_number(fit.curves.lengths.sum())}. The root has no effect on the likelihood."
+        + " Scroll or use the tools to zoom in until every tip is named."
+        * (fit.fitted_tree.n_tips > 28)
+    )
+
+
+def details(fit: Fit) -> str:
+    """The settings, the rest of the estimates, and the model for other programs."""
+    inputs, alignment = fit.inputs, fit.inputs.alignment
+    facts = {
+        "Alignment": f"{file_name(alignment.source)}: {alignment.n_taxa:,} sequences, {alignment.n_sites:,} "
+        f"columns ({fit.n_sites:,} used, in {len(fit.curves.counts):,} patterns)",
+        "Tree": "built from the alignment" if inputs.tree is None else file_name(inputs.tree.source),
+        "Model": f"{fit.model}, with branch lengths {'re-estimated' if inputs.fit_lengths else 'held fixed'}",
+        "Values in Q": ", ".join(f"{name} = {value:.4g}" for name, value in fit.parameters.items()) or "none",
+        "Frequencies π": ", ".join(
+            f"{base} = {freq:.4f}" for base, freq in zip("ACGT", fit.freqs, strict=True)
+        ),
+        "Scores": f"log-likelihood {_signed(fit.log_likelihood, 3)}, {fit.n_parameters:,} parameters, "
+        f"AIC {fit.aic:,.1f}, BIC {fit.bic:,.1f}",
+        "Converged" if fit.converged else "Not converged": fit.reason,
+        "Seed": str(inputs.settings.seed),
+    }
+    strings = {"IQ-TREE": fit.iqtree["model"], "RAxML-NG": fit.raxml_model}
+    cells = {name: escape(text) for name, text in facts.items()}
+    cells |= {name: f'<code style="user-select:all">{escape(text)}</code>' for name, text in strings.items()}
+    rows = "".join(
+        f'<tr><th style="vertical-align:top;white-space:nowrap">{name}</th>'
+        f'<td style="text-align:left;overflow-wrap:anywhere">{cell}</td></tr>'
+        for name, cell in cells.items()
+    )
+    advice = "Both programs rescale rates to a mean of 1, so use these strings with the tree in iqtree.nwk."
+    return f"<table>{rows}</table>{caption(advice)}"
+
+
+def file_name(source: str) -> str:
+    """Reports get shared, so they leave out the user's folders."""
+    return PurePath(source).name

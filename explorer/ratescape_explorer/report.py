@@ -1,0 +1,115 @@
+"""A fit or a scan as one HTML file, which needs neither a server nor the internet."""
+
+from html import escape
+from typing import Any
+
+import holoviews as hv
+from bokeh.embed import components
+from bokeh.resources import Resources
+
+from ratescape import __version__
+from ratescape.analysis.comparison import Scan
+from ratescape.analysis.findings import Findings, findings_steps
+from ratescape.analysis.result import Fit
+from ratescape.runtime.progress import finish
+from ratescape_explorer.plots import fit as plots
+from ratescape_explorer.plots.fit import words
+from ratescape_explorer.plots.fit.sites import MOST_DOTS
+from ratescape_explorer.shell.text import asset
+
+_STYLE = """
+body { max-width: 1040px; margin: 32px auto; padding: 0 20px; color: #1b2430; font-family: system-ui, sans-serif; }
+h1 { font-size: 26px; margin-bottom: 12px; overflow-wrap: anywhere; }
+h2 { font-size: 17px; margin: 32px 0 8px; padding-top: 12px; border-top: 1px solid var(--rule); }
+p, .notice, .scroll { margin: 8px 0; }
+.plots { display: flex; flex-wrap: wrap; gap: 8px 24px; break-inside: avoid; }
+.plots > div { flex: 1 1 380px; min-width: 0; }
+pre { max-height: 120px; overflow: auto; white-space: pre-wrap; overflow-wrap: anywhere; user-select: all; }
+"""
+
+
+class _Figures:
+    """Gives each plot a place in the text, and at the end the scripts that draw them all."""
+
+    def __init__(self) -> None:
+        self._scripts = list(Resources(mode="inline", components=["bokeh"]).js_raw)
+
+    def row(self, *pictures: Any) -> str:
+        figures = [hv.render(picture, backend="bokeh") for picture in pictures]
+        script, places = components(figures, wrap_script=False)
+        self._scripts.append(script)
+        return '<div class="plots">' + "".join(f"<div>{place}</div>" for place in places) + "</div>"
+
+    def scripts(self) -> str:
+        return "".join(f"<script>{script}</script>\n" for script in self._scripts)
+
+
+def report_html(result: Fit | Scan | Findings) -> str:
+    """The whole result, with its intervals and ceiling. Plots keep their hover values and zoom."""
+    found = result if isinstance(result, Findings) else finish(findings_steps(result))
+    fit, figures = found.fit, _Figures()
+    title = escape(f"Rates across sites in {words.file_name(fit.inputs.alignment.source)}")
+    body = [
+        f"<h1>{title}</h1>",
+        words.headline(fit),
+        words.credit(fit),
+        *_rates(found, figures),
+        *_models(found, figures),
+        *_sites(fit, figures),
+        "<h2>Tree</h2>",
+        words.tree_caption(fit),
+        figures.row(plots.tree_plot(fit)),
+        f"<details><summary>Newick</summary><pre>{escape(fit.tree)}</pre></details>",
+        f"<details><summary>iqtree.nwk</summary><pre>{escape(fit.iqtree['tree'])}</pre></details>",
+        "<h2>Details</h2>",
+        words.details(fit),
+        words.caption(f"ratescape {__version__}. SHA-256 of the data: {fit.inputs.checksums()['alignment']}"),
+    ]
+    style = asset("colours.css", "text.css").replace(":host > div", ".unused").replace(":host", "body")
+    return (
+        '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">'
+        '<meta name="viewport" content="width=device-width, initial-scale=1"><link rel="icon" href="data:,">'
+        f"<title>{title}</title><style>{style}{_STYLE}</style></head>\n"
+        f"<body>{''.join(body)}\n{figures.scripts()}</body></html>\n"
+    )
+
+
+def _rates(found: Findings, figures: _Figures) -> list[str]:
+    fit, against = found.fit, [found.rival] if found.rival else None
+    pictures = (
+        plots.classes_plot(fit, found.uncertainty),
+        plots.distribution_plot(fit, found.uncertainty, against=against),
+    )
+    parts = [words.verdict(found), figures.row(*pictures), words.estimates_table(found)]
+    return ["<h2>Distribution of rates</h2>", *parts, words.uncertainty_caption(found)]
+
+
+def _models(found: Findings, figures: _Figures) -> list[str]:
+    parts, scan = [], found.fit.scan
+    if scan:
+        parts += [
+            f"<h2>Models</h2><p>{escape(scan.reason)}</p>",
+            figures.row(plots.criteria_plot(scan), plots.ladder_plot(scan)),
+            words.caption(words.LADDER_CAPTION),
+            words.models_table(scan),
+            words.ladder_table(scan),
+        ]
+    if found.ceiling:
+        parts += [
+            f"<h2>Ceiling</h2><p>{escape(found.ceiling.sentence())}</p>",
+            figures.row(plots.gradient_plot(found.fit, found.ceiling)),
+            words.caption(words.GRADIENT_CAPTION),
+        ]
+    return parts
+
+
+def _sites(fit: Fit, figures: _Figures) -> list[str]:
+    sites = fit.sites()
+    sampled = f"The dots are a sample of {MOST_DOTS:,} sites. The line averages all of them."
+    return [
+        "<h2>Sites</h2>",
+        figures.row(plots.sites_plot(fit, sites=sites)),
+        words.caption(sampled) if fit.n_sites > MOST_DOTS else "",
+        figures.row(plots.site_rates_histogram(fit, sites=sites), plots.missing_data_plot(fit)),
+        words.caption(words.HISTOGRAM_CAPTION),
+    ]
