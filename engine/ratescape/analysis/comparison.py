@@ -74,7 +74,9 @@ class Scan:
         return max(self.held_out, key=lambda name: round(sum(self.held_out[name]), 2))
 
     def _behind(self, name: str) -> tuple[float, float]:
-        """How far a model's held-out total is below the best, and the standard error of that from the folds."""
+        """How far a model's held-out total is below the best, and the standard error of that from the
+        folds.
+        """
         behind = np.subtract(self.held_out[self._best_predictor()], self.held_out[name])
         if not np.isfinite(behind).all():
             return math.inf, 0.0
@@ -93,7 +95,10 @@ class Scan:
         return columns
 
     def table(self) -> "pd.DataFrame":
-        """One row for each model. `cv_error` is the standard error of its distance from the best predictor."""
+        """One row for each model.
+
+        `cv_error` is the standard error of its distance from the best predictor.
+        """
         import pandas as pd
 
         return pd.DataFrame(self.columns()).astype(

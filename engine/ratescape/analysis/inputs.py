@@ -24,7 +24,10 @@ BRANCH_LENGTHS = ("fit", "fixed")
 
 @dataclass(frozen=True)
 class Settings:
-    """`min_bases` leaves out columns with fewer observed bases. `seed` drives cross-validation and the bootstrap."""
+    """`min_bases` leaves out columns with fewer observed bases.
+
+    `seed` drives cross-validation and the bootstrap.
+    """
 
     branch_lengths: str = "fit"
     min_bases: int = 1
@@ -42,7 +45,10 @@ class Settings:
 
 @dataclass(frozen=True, eq=False)
 class Inputs:
-    """`tree` is the tree as given, if any. `iqtree_names` is what IQ-TREE calls each row of the user's file."""
+    """`tree` is the tree as given, if any.
+
+    `iqtree_names` is what IQ-TREE calls each row of the user's file.
+    """
 
     alignment: Alignment
     tree: Tree | None
@@ -88,9 +94,7 @@ class Inputs:
                 f"No base is observed in {listing(empty)}, so the data cannot place or measure them."
             )
         if absent := [base for base, count in zip("ACGT", patterns.base_counts(), strict=True) if not count]:
-            notes.append(
-                f"The base{'s' * (len(absent) > 1)} {', '.join(absent)} never occur{'s' * (len(absent) == 1)}."
-            )
+            notes.append(f"These bases never occur: {', '.join(absent)}.")
         if left_out := self.alignment.n_sites - patterns.n_sites:
             least = self.settings.min_bases
             why = "hold no base" if least == 1 else f"have fewer than {least} observed bases"

@@ -36,7 +36,8 @@ if TYPE_CHECKING:
 class Fit:
     """One model fitted to one alignment. `log_likelihood` is exact for the values shown.
 
-    `scan` is the comparison that chose this model, if one did. `topology` is the tree that was given or built.
+    `scan` is the comparison that chose this model, if one did. `topology` is the tree that was given or
+    built.
     """
 
     inputs: Inputs
@@ -168,7 +169,9 @@ class Fit:
 
     @cached_property
     def flags(self) -> list[str]:
-        """What the user should know about the estimates: classes that coincide, are empty or sit on a bound."""
+        """What the user should know about the estimates: classes that coincide, are empty or sit on a
+        bound.
+        """
         return list(flags(self.estimate, self.spec, fit_lengths=self.inputs.fit_lengths))
 
     @cached_property
@@ -223,7 +226,8 @@ class Fit:
         else:
             slowest = "never change" if rates[0] == 0 else f"evolve at rate {rates[0]:.3g}"
             shape = (
-                f"rates fall into {classes.classes} classes: the slowest {_percent(weights[0])} of sites {slowest}, "
+                f"rates fall into {classes.classes} classes: the slowest "
+                f"{_percent(weights[0])} of sites {slowest}, "
                 f"and the fastest {_percent(weights[-1])} evolve at rate {rates[-1]:.3g}"
             )
         return (
@@ -234,7 +238,8 @@ class Fit:
     def to_dict(self) -> dict[str, Any]:
         """What `ratescape fit --json` prints. Each key is also an attribute."""
         keys = (
-            "name model log_likelihood rates weights alpha parameters freqs n_parameters n_sites aic aicc bic "
+            "name model log_likelihood rates weights alpha parameters freqs "
+            "n_parameters n_sites aic aicc bic "
             "converged reason flags notes tree iqtree raxml_model"
         )
         return {key: getattr(self, key) for key in keys.split()}

@@ -90,7 +90,10 @@ def scan_steps(
     tree_index: int | None = None,
     shared_taxa: bool = False,
 ) -> Iterator[Step[Scan]]:
-    """`scan`, one iteration at a time. Stop at any step, and `step.result()` holds the models fitted so far."""
+    """`scan`, one iteration at a time.
+
+    Stop at any step, and `step.result()` holds the models fitted so far.
+    """
     spec, settings = parse_model(model), Settings(branch_lengths, min_bases, seed)
     if spec.rates != RateSpec():
         without = replace(spec, rates=RateSpec())

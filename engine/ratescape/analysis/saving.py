@@ -48,7 +48,10 @@ _DAMAGE = (
 
 
 def save(result: Fit | Scan, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
-    """Write a fit or a scan, with its alignment and tree, for `load`. The file appears whole or not at all."""
+    """Write a fit or a scan, with its alignment and tree, for `load`.
+
+    The file appears whole or not at all.
+    """
     write_file(path, saved_text(result), overwrite=overwrite)
 
 
@@ -94,7 +97,8 @@ def load(source: str | os.PathLike[str] | sources.Upload) -> Fit | Scan:
             raise InputError(f"{file.name}: this is not a fit saved by ratescape.")
         if document["format_version"] != FORMAT_VERSION:
             raise InputError(
-                f"{file.name}: this fit has format version {sources.shorten(repr(document['format_version']))}, "
+                f"{file.name}: this fit has format version "
+                f"{sources.shorten(repr(document['format_version']))}, "
                 f"and ratescape {__version__} reads version {FORMAT_VERSION}. Upgrade ratescape to open it."
             )
         return _result(document)

@@ -1,4 +1,6 @@
-"""How well the data determine a fitted rate distribution, and how well it predicts sites that it has not seen."""
+"""How well the data determine a fitted rate distribution, and how well it predicts sites that it has
+not seen.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -30,7 +32,8 @@ _WORTH_A_CLASS = 2.996
 
 @dataclass(frozen=True)
 class Uncertainty:
-    """95% profile `intervals`, and a pointwise 95% bootstrap band for the share of sites at or below each rate.
+    """95% profile `intervals`, and a pointwise 95% bootstrap band for the share of sites at or below
+    each rate.
 
     `held_fixed` says what both are conditional on.
     """
@@ -96,7 +99,8 @@ class Refitter:
             yield Step("Bootstrap over sites", (replicate + 1) / replicates)
         band = (tuple(part.tolist()) for part in _band(draws))
         held_fixed = (
-            "They hold the topology, Q and the relative branch lengths at their fitted values. The tree's overall "
+            "They hold the topology, Q and the relative branch lengths at their "
+            "fitted values. The tree's overall "
             "length is free, and rates are relative to their mean."
             if self._relative
             else "They hold the tree, its branch lengths and Q fixed."

@@ -53,7 +53,10 @@ class Fitter:
     def refit_from(
         self, nested: Estimate, nested_rates: RateSpec, rates: RateSpec, *, shortfall: float
     ) -> Iterator[Step[Estimate]]:
-        """Fit `rates` from a special case of it that scored `shortfall` higher. It never ends below that one."""
+        """Fit `rates` from a special case of it that scored `shortfall` higher.
+
+        It never ends below that one.
+        """
         distribution, alpha = nested.distribution, nested.alpha
         if rates.kind == "R":
             distribution = distinct(distribution, pinned=rates.invariant)
@@ -102,7 +105,9 @@ class Fitter:
         return start
 
     def _search(self, starts: Starts, rates: RateSpec) -> Iterator[Step[Estimate]]:
-        """Climb from each maximum on the table that could overtake the best, until the table shows no new one."""
+        """Climb from each maximum on the table that could overtake the best, until the table shows no
+        new one.
+        """
         best: Estimate | None = None
         visited: list[RateDistribution] = []
         start: Estimate | None = self._start(starts, rates)
@@ -133,7 +138,9 @@ class Fitter:
     def _climb(
         self, start: Estimate, rates: RateSpec, tolerance: float = TOLERANCE
     ) -> Iterator[Step[Estimate]]:
-        """Classes that the start does not use stay out of the climb, and are written back into each result."""
+        """Classes that the start does not use stay out of the climb, and are written back into each
+        result.
+        """
         used = rates
         if rates.is_all_free:
             if self._fit_lengths and start.distribution.mean == 0:  # no site varies: shrink the tree instead

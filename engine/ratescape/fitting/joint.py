@@ -28,7 +28,10 @@ MIN_LENGTH = 1e-12
 
 
 def has_free_scale(spec: RateSpec, *, fit_lengths: bool) -> bool:
-    """Whether one factor on all rates is estimated. With fitted lengths it is then set so that the mean is 1."""
+    """Whether one factor on all rates is estimated.
+
+    With fitted lengths it is then set so that the mean is 1.
+    """
     if spec.kind == "R":
         return None in spec.rates and not any(spec.rates)
     free_shape = (spec.kind != "" and spec.alpha is None) or (

@@ -173,7 +173,10 @@ def _climb(at: Evaluate, point: Point, free: Bools, max_rate: float, tolerance: 
 def _additions(
     rates: Floats, weights: Floats, grid: Floats, log_ratios: Floats, counts: Floats
 ) -> list[RateDistribution]:
-    """A new class at each rate where adding one alone would gain most. `log_ratios` is log L_i(rate) / L_i."""
+    """A new class at each rate where adding one alone would gain most.
+
+    `log_ratios` is log L_i(rate) / L_i.
+    """
     ratios = np.exp(np.clip(log_ratios, -50, 50))
     direction = ratios @ counts - counts.sum()
     padded = np.concatenate([[-np.inf], direction, [-np.inf]])

@@ -14,7 +14,10 @@ _MAX_STEP = 2.0
 
 
 class Point(NamedTuple):
-    """A mixture with its derivatives. `information` is roughly what they would be if classes were observed."""
+    """A mixture with its derivatives.
+
+    `information` is roughly what they would be if classes were observed.
+    """
 
     rates: Floats
     weights: Floats

@@ -48,8 +48,10 @@ class Ceiling:
     def sentence(self) -> str:
         low, high = self.checked_rates
         return (
-            f"On this tree and Q, no rate distribution scores above {self.log_likelihood + self.gap:.2f}; the "
-            f"best found has {len(self.rates)} classes and is within {self.gap:.2g} of that (checked at rate 0 "
+            "On this tree and Q, no rate distribution scores above "
+            f"{self.log_likelihood + self.gap:.2f}; the "
+            f"best found has {len(self.rates)} classes and is within {self.gap:.2g} of "
+            "that (checked at rate 0 "
             f"and from {low:.1e} to {high:.1e})."
         )
 

@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 
-from ratescape.runtime.arrays import Floats, Ints
+from ratescape.runtime.arrays import Floats, Ints, Singles
 from ratescape.runtime.jit import kernel
 
 _FEATURES = 32
 
 
-def group_curves(values: Floats, anchor: Floats, counts: Floats, variable: Ints, size: int) -> Ints:
+def group_curves(values: Singles, anchor: Floats, counts: Floats, variable: Ints, size: int) -> Ints:
     """Each pattern's group, of at most `size`. `values` is (knots, patterns), and `anchor` is log L_i.
 
     What a group loses is the spread within it of L_i(rate) / L_i, so the roots of those ratios are the
@@ -34,7 +34,7 @@ def group_curves(values: Floats, anchor: Floats, counts: Floats, variable: Ints,
 
 
 @kernel
-def _split(features: Floats, counts: Floats, order: Ints, groups: Ints, size: int) -> None:
+def _split(features: Singles, counts: Floats, order: Ints, groups: Ints, size: int) -> None:
     """Halve the group with the largest sum of squares, along its widest feature, until there are enough."""
     n_features = features.shape[1]
     starts, stops, widest = np.zeros(size, np.int64), np.zeros(size, np.int64), np.zeros(size, np.int64)
@@ -72,7 +72,7 @@ def _split(features: Floats, counts: Floats, order: Ints, groups: Ints, size: in
 
 
 @kernel
-def merge_curves(rows: Floats, anchor: Floats, groups: Ints, shares: Floats, merged: Floats) -> None:
+def merge_curves(rows: Singles, anchor: Floats, groups: Ints, shares: Floats, merged: Floats) -> None:
     """Each group's mean anchor, plus the log of its mean of exp(row - anchor)."""
     size = merged.shape[1]
     offsets = np.zeros(size)

@@ -29,7 +29,10 @@ def root_values(
     values: Floats,
     lifts: Ints,
 ) -> None:
-    """L_i(rate) = values x SMALL**lifts, both (rates, patterns), from column `offset`. `times` is (rates, nodes)."""
+    """L_i(rate) = values x SMALL**lifts, both (rates, patterns), from column `offset`.
+
+    `times` is (rates, nodes).
+    """
     root = block.stacked[-1]
     for rate in range(len(times)):
         fill_transitions(eigenvalues, transposed_projectors, times[rate], matrices[rate % len(matrices)])
@@ -133,7 +136,9 @@ def chain_to_times_and_q(
 
 @kernel
 def difference(samples: Floats, step: float) -> None:
-    """Turn (3, rates, patterns) values at x, x + step and x - step into value, slope and second derivative."""
+    """Turn (3, rates, patterns) values at x, x + step and x - step into value, slope and second
+    derivative.
+    """
     for rate in range(samples.shape[1]):
         for pattern in range(samples.shape[2]):
             rise = samples[1, rate, pattern] - samples[0, rate, pattern]

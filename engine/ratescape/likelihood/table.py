@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from ratescape.likelihood.curves import SiteCurves, rate_grid
 from ratescape.likelihood.grouping import group_curves, merge_curves
-from ratescape.runtime.arrays import Floats, Ints
+from ratescape.runtime.arrays import Floats, Ints, Singles
 from ratescape.runtime.jit import kernel
 from ratescape.runtime.threads import parallel_map
 
@@ -72,7 +72,7 @@ class CurveTable:
         table = copy(self)
         table.groups, table.counts = group, np.bincount(group, self.counts).astype(float)
 
-        def merge(rows: np.ndarray) -> Floats:
+        def merge(rows: Singles) -> Floats:
             merged = np.empty((len(rows), len(table.counts)))
             merge_curves(rows, anchor, group, shares, merged)
             return merged
@@ -101,7 +101,8 @@ class CurveTable:
 
 
 def _pieces(knots: Floats) -> Floats:
-    """(intervals, 6, knots): the coefficient of each power of the place in an interval, as weights on the values.
+    """(intervals, 6, knots): the coefficient of each power of the place in an interval, as weights on
+    the values.
 
     Slopes and second derivatives at a knot come from the polynomial through its seven nearest knots. A cubic
     spline would be off by 1e-4 a site, which on a long alignment is enough to make false maxima.
@@ -117,9 +118,13 @@ def _pieces(knots: Floats) -> Floats:
 
 @kernel
 def _splines(
-    knots: Floats, pieces: Floats, values: Floats, at_zero: Floats, rates: Floats, out: Floats
+    knots: Floats, pieces: Floats, values: Singles, at_zero: Floats, rates: Floats, out: Floats
 ) -> None:
-    """Above the last knot a curve is flat. Below the first it nears its value at 0, or is a power of the rate."""
+    """Above the last knot a curve is flat.
+
+    Below the first it nears its value at 0, or is a power of the rate.
+    """
+    value = slope = bend = 0.0
     for index in range(len(rates)):
         x = min(math.log(rates[index]), knots[-1])
         if x < knots[0]:

@@ -65,7 +65,9 @@ def plan_traversal(tree: Tree, names: tuple[str, ...]) -> Traversal:
         below[root] = []
         root = len(below) - 1
 
-    first_child, rows, branches = [0], [], []
+    first_child = [0]
+    rows: list[int] = []
+    branches: list[int] = []
     children: list[int] = []
     branch_of = np.full(tree.n_nodes, -1)
     position: dict[int, int] = {}

@@ -61,7 +61,8 @@ def batch(arguments: Namespace) -> int:
         print(f'{{"genes": {table.to_json(orient="records", double_precision=15)}}}')
     else:
         print(
-            f"{len(table) - len(failed)} of {len(arguments.alignments)} genes fitted, {len(failed)} failed. Results are in {arguments.out}."
+            f"{len(table) - len(failed)} of {len(arguments.alignments)} genes fitted, "
+            f"{len(failed)} failed. Results are in {arguments.out}."
         )
     if not finished:
         print("ratescape: stopped. Run the same command again to resume.", file=sys.stderr)
