@@ -1,4 +1,4 @@
-"""Speed in the browser: slider to repaint, first plots, and a class of 30. Run `python benchmarks/browser.py`."""
+"""Speed in the browser: slider to repaint, first plots, and a class of 30."""
 
 import asyncio
 import shutil
@@ -27,11 +27,12 @@ MOVES = 15
 # From the key press until the plot has painted the new image.
 REPAINT = """() => {
     const sources = [...Bokeh.documents[0].all_models].filter((model) => model.type === "ColumnDataSource")
-    const source = sources.find((source) => Object.values(source.data).some((column) => column[0]?.length >= 1e4))
-    const plot = [...Bokeh.index.all_views()].find((view) => view.model.data_renderers?.some((r) => r.data_source === source))
+    const source = sources.find(({data}) => Object.values(data).some((column) => column[0]?.length >= 1e4))
+    const draws = (view) => view.model.data_renderers?.some((renderer) => renderer.data_source === source)
+    const plot = [...Bokeh.index.all_views()].find(draws)
     const before = source.data
     let pressed
-    document.addEventListener("keydown", (event) => { pressed = event.timeStamp }, {once: true, capture: true})
+    document.addEventListener("keydown", (key) => { pressed = key.timeStamp }, {once: true, capture: true})
     window.repaint = new Promise((resolve) => plot.repainted.connect(() => {
         if (source.data !== before) { resolve(performance.now() - pressed) }
     }))
@@ -83,7 +84,7 @@ def in_chromium(address):
 
 
 def classroom(port, server, log):
-    """Three classes in turn. Python keeps freed memory for reuse, so a leak shows as growth after the first."""
+    """Three classes in turn. Python keeps freed memory, so a leak shows as growth after the first."""
 
     def start_fit():
         urlopen(f"http://127.0.0.1:{port}/tree_fit_app?seconds={MOVES + 3}").close()

@@ -1,6 +1,7 @@
 """The server behind `ratescape serve`."""
 
 import secrets
+import socket
 import sys
 from collections.abc import Callable, Sequence
 from importlib.resources import files
@@ -32,13 +33,13 @@ def serve(
         warm_up(page).result()
     routes = {"/": HOME, **{f"/{page.slug}": page for page in PAGES}}
     try:
+        port = port or _free_port(address)
         server = pn.serve(
             {route: _opener(page) for route, page in routes.items()},
             title={route: page.window_title for route, page in routes.items()},
             address=address,
             port=port,
-            websocket_origin=[f"{host}:{port}" for host in ("localhost", "127.0.0.1", address)]
-            + list(origins),
+            websocket_origin=_allowed([address, *origins], port),
             prefix=prefix,
             basic_auth=password,
             login_template=str(files("ratescape_explorer.shell") / "assets" / "login.html"),
@@ -55,6 +56,17 @@ def serve(
         f"ratescape is at http://{address}:{server.port}{server.prefix}/ (Ctrl-C stops it)", file=sys.stderr
     )
     server.run_until_shutdown()
+
+
+def _free_port(address: str) -> int:
+    with socket.create_server((address, 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def _allowed(names: Sequence[str], port: int) -> list[str]:
+    """A name without a port is allowed on ours, and on the default one, as behind a proxy."""
+    hosts = ["localhost", "127.0.0.1", *names]
+    return [*names, *(f"{host}:{port}" for host in hosts if ":" not in host)]
 
 
 def _opener(page: Page) -> Callable[[], object]:

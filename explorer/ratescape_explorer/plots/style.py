@@ -62,13 +62,16 @@ def keep_legible(legend: Legend) -> None:
         legend.js_on_change(name, restore)
 
 
+def _finish(plot: Any, _element: Any) -> None:
+    # WebGL, HoloViews' default, leaves all but the first of several new plots empty in Chromium.
+    plot.state.output_backend = "canvas"
+    for legend in plot.state.legend:
+        if not legend.js_property_callbacks:
+            keep_legible(legend)
+
+
 def frame(height: int = 300, **options: Any) -> dict[str, Any]:
     """Options for a whole plot that fills the width it is given: `plot.opts(**frame(240))`."""
-    shared = {
-        "responsive": True,
-        "show_grid": True,
-        "toolbar": None,
-        "active_tools": [],
-        "shared_axes": False,
-    }
-    return {"height": height, **shared, **options}
+    sizing = {"height": height, "responsive": True, "shared_axes": False}
+    hooks = [_finish, *options.pop("hooks", ())]
+    return {**sizing, "show_grid": True, "toolbar": None, "active_tools": [], "hooks": hooks, **options}

@@ -38,7 +38,7 @@ class ModelSettings(param.Parameterized):
 
     model = param.Selector(default="HKY", objects=list(PARAMETER_NAMES), label="Substitution model")
     kappa = param.Number(default=5.0, bounds=(0.1, 20), step=0.1, label="Ratio κ")
-    freqs = Freqs(default=(0.4, 0.3, 0.2, 0.1))
+    freqs: Any = Freqs(default=(0.4, 0.3, 0.2, 0.1))
 
     def substitution_model(self) -> SubstitutionModel:
         return SubstitutionModel.from_kappa(self.model, self.kappa, self.freqs)
@@ -50,7 +50,12 @@ class ModelSettings(param.Parameterized):
     def model_controls(self) -> list[Any]:
         """The model, then κ and the four π, which show only for models that have them."""
         kappa = slider(self.param.kappa)
-        bounds = {"start": _LEAST_FREQ, "end": round(1 - 3 * _LEAST_FREQ, 2), "step": 0.01, "margin": 0}
+        bounds: dict[str, Any] = {
+            "start": _LEAST_FREQ,
+            "end": round(1 - 3 * _LEAST_FREQ, 2),
+            "step": 0.01,
+            "margin": 0,
+        }
         freqs = [
             Control("slider", label=f"π({base})", value=freq, **bounds)
             for base, freq in zip("ACGT", self.freqs, strict=True)
