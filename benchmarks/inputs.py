@@ -77,7 +77,9 @@ def _data_set(name: str, folder: Path | None) -> DataSet | None:
 
 
 def _sample_of_16s(taxa: int) -> tuple[Alignment, Tree]:
-    """A seeded sample, on the tree that ratescape builds, with lengths rounded as other programs write them."""
+    """A seeded sample, on the tree that ratescape builds, with lengths rounded as other programs write
+    them.
+    """
     gold = read_alignment(GOLD_16S)
     rows = np.sort(np.random.default_rng(taxa).choice(gold.n_taxa, taxa, replace=False))
     alignment = Alignment(tuple(f"s{row}" for row in rows), gold.states[rows])

@@ -5,14 +5,17 @@ import logging
 import os
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
 from numba.core.dispatcher import Dispatcher
 from numba.core.extending import _Intrinsic
+from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -54,15 +57,30 @@ def inline_kernel(function: Function) -> Function:
     return _compile(function, forceinline=True)
 
 
+class _Cache(FunctionCache):
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """numba would first import its whole compiler, and SciPy with it: a third of a short command's
+        time.
+        """
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError):  # a full disk costs time at the next start, not this result
+            super().save_overload(signature, compiled)
+
+
 def _compile(function: Function, **options: Any) -> Function:
-    folder = _cache_folder()
-    users_setting = numba.config.CACHE_DIR
-    if folder:
+    dispatcher = numba.njit(**_OPTIONS, **options)(function)
+    if folder := _cache_folder():
+        users_setting = numba.config.CACHE_DIR
         numba.config.CACHE_DIR = str(folder / _fingerprint(function.__module__))
-    try:
-        return cast(Function, numba.njit(cache=folder is not None, **_OPTIONS, **options)(function))
-    finally:
-        numba.config.CACHE_DIR = users_setting
+        try:
+            dispatcher._cache = _Cache(function)
+        finally:
+            numba.config.CACHE_DIR = users_setting
+    return cast(Function, dispatcher)
 
 
 @cache

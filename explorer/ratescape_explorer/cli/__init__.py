@@ -1,5 +1,6 @@
 """The `ratescape` command."""
 
+import gc
 import io
 import os
 import sys
@@ -10,6 +11,17 @@ from ratescape_explorer.cli.arguments import build_parser
 
 BAD_INPUT = 2
 INTERRUPTED = 130
+
+
+def run() -> int:
+    """The command itself.
+
+    Collecting numba's objects, at start-up and at exit, would take a fifth of a short run.
+    """
+    gc.set_threshold(50_000)
+    status = main()
+    gc.freeze()
+    return status
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -1,6 +1,6 @@
 import sys
 
-from ratescape_explorer.cli import main
+from ratescape_explorer.cli import run
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(run())
