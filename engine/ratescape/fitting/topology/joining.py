@@ -6,43 +6,52 @@ import numpy as np
 
 from ratescape.data.patterns import Patterns
 from ratescape.fitting.topology.links import Links
-from ratescape.runtime.arrays import Floats
+from ratescape.fitting.topology.octets import Singles
 from ratescape.runtime.progress import Step
+from ratescape.runtime.threads import parallel_map, thread_count
 
 # The bases as corners of a tetrahedron: a product is 3 for equal bases and -1 for others. Ambiguity is 0.
 _CORNERS = np.zeros((16, 3), dtype=np.float32)
 _CORNERS[[1, 2, 4, 8]] = [[1, 1, 1], [1, -1, -1], [-1, 1, -1], [-1, -1, 1]]
-_OBSERVED = np.abs(_CORNERS[:, 0])
-_PRODUCTS_IN_A_STEP = 1e9
+_PRODUCTS_IN_A_TASK = 500_000_000
 _SATURATED = 0.95
-BYTES_PER_PAIR = 32
+BYTES_PER_PAIR = 16
 
 
-def distances(patterns: Patterns, random: np.random.Generator) -> Generator[Step, None, Floats]:
+def distances(patterns: Patterns, random: np.random.Generator) -> Generator[Step, None, Singles]:
     """(taxa, taxa) Jukes-Cantor distances. A pair with few sites in common is drawn to the average."""
-    taxa, n_patterns = patterns.states.shape
+    taxa = len(patterns.names)
     # Sums of whole numbers are exact, so the order in which BLAS adds them does not matter.
-    kind = np.float32 if patterns.n_sites < 2**22 else np.float64
-    agreement, overlap = np.zeros((2, taxa, taxa), dtype=kind)
-    width = int(np.clip(_PRODUCTS_IN_A_STEP / taxa**2, 16, 4096))
-    for start in range(0, n_patterns, width):
-        states, counts = patterns.states[:, start : start + width], patterns.counts[start : start + width]
-        corners, observed = _CORNERS.take(states, axis=0).reshape(taxa, -1), _OBSERVED.take(states)
-        agreement += (corners * counts.astype(kind).repeat(3)) @ corners.T
-        overlap += (observed * counts.astype(kind)) @ observed.T
-        yield Step("Measuring distances", start / n_patterns)
-    average = float((agreement.sum(dtype=float) + 1) / (overlap.sum(dtype=float) + 1))
-    likeness = (agreement + average) / (3 * overlap + 3)
-    yield Step("Measuring distances", 1.0)
-    matrix = -0.75 * np.log(np.maximum(likeness, 1 - _SATURATED))
-    # Where distances tie, everyone picks the same neighbour and only one pair is joined at a time.
-    noise = random.random((taxa, taxa), dtype=np.float32)
-    matrix += (noise + noise.T) * (0.01 / patterns.n_sites)
-    np.fill_diagonal(matrix, 0)
+    counts = patterns.counts.astype(np.float32 if patterns.n_sites < 2**22 else np.float64)
+    corners = _CORNERS.astype(counts.dtype).take(patterns.states, axis=0)
+    observed = np.abs(corners[:, :, 0])
+    # Summed over all pairs, a product is the square of a column's sum less the squares of its entries.
+    seen, leaning = observed.sum(axis=0, dtype=float), corners.sum(axis=0, dtype=float)
+    all_agreement = np.sum(((leaning**2).sum(axis=1) - 3 * seen) * counts)
+    average = float((all_agreement + 2) / (np.sum(seen * (seen - 1) * counts) + 1))
+    corners = corners.reshape(taxa, -1)
+
+    def measure(start: int) -> Singles:
+        rows, columns = slice(start, start + height), slice(start + height)
+        agreement = (corners[rows] * counts.repeat(3)) @ corners[columns].T
+        overlap = (observed[rows] * counts) @ observed[columns].T
+        return -0.75 * np.log(np.maximum((agreement + average) / (3 * overlap + 3), 1 - _SATURATED))
+
+    matrix = np.zeros((taxa, taxa), dtype=np.float32)
+    height = max(_PRODUCTS_IN_A_TASK // patterns.states.size, 16)
+    for first in range(0, taxa, height * thread_count()):
+        starts = range(first, taxa, height)[: thread_count()]
+        for start, block in zip(starts, parallel_map(measure, starts), strict=True):
+            # Where distances tie, everyone picks the same neighbour and only one pair is joined at a time.
+            block += random.random(block.shape) * (0.01 / patterns.n_sites)
+            block, stop = np.tril(block, start - 1), start + len(block)
+            matrix[start:stop, :stop] += block
+            matrix[:stop, start:stop] += block.T
+        yield Step("Measuring distances", (stop / taxa) ** 2)
     return matrix
 
 
-def join_neighbours(matrix: Floats, shortest: float) -> Generator[Step, None, Links]:
+def join_neighbours(matrix: Singles, shortest: float) -> Generator[Step, None, Links]:
     """Needs three taxa or more, and overwrites `matrix`. No branch is shorter than `shortest`."""
     taxa = len(matrix)
     links = Links.unjoined(taxa)

@@ -8,15 +8,18 @@ import math
 import operator
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba.core import types
 from numba.core.datamodel import models, register_default
 from numba.core.extending import intrinsic, lower_builtin, type_callable
+from numpy.typing import NDArray
 
 from ratescape.likelihood.lanes import Lowering
 
 WIDTH = 8
 Octet = Any
+Singles = NDArray[np.float32]
 _VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
 _BITS = ir.VectorType(ir.IntType(32), WIDTH)
 

@@ -9,18 +9,17 @@ from ratescape.data.alignment import MISSING
 from ratescape.data.patterns import Patterns
 from ratescape.fitting.estimate import Estimate
 from ratescape.fitting.topology.links import Links, Move
-from ratescape.fitting.topology.octets import WIDTH
+from ratescape.fitting.topology.octets import WIDTH, Singles
 from ratescape.fitting.topology.regrafts import MAX_PLACES, Scratch, best_regrafts, fill_partials
-from ratescape.fitting.topology.tiles import Singles, Tiles, lay_tiles
+from ratescape.fitting.topology.tiles import Tiles, lay_tiles
 from ratescape.runtime.arrays import Floats, Ints
 from ratescape.runtime.threads import parallel_map, thread_count
 
 CLASSES = 4
 MIN_GAIN = 0.02
 _TILE_BYTES = 4 * WIDTH * 4
-# Above this, less likely classes are given up to save memory.
-_COMFORTABLE_BYTES = 1_000_000_000
-# In slots x tiles: filling one takes about 30 ns, and finding its best move about 1 µs.
+_CHEAP_TILES = 200
+# In slots x tiles: filling one takes about 30 ns, and finding its best move 1 µs.
 _FILLED_IN_A_STEP = 1_000_000
 _SEARCHED_IN_A_TASK = 5_000
 _SEARCHED_IN_A_STEP = 100_000
@@ -36,8 +35,8 @@ class Proposer:
         self._shortest = 0.5 / patterns.n_sites
         taxa, groups = len(patterns.names), math.ceil(np.count_nonzero(self._counts) / WIDTH)
         self._slots, self._places = 4 * taxa - 6, min(MAX_PLACES, 2 * taxa)
-        affordable = max(_COMFORTABLE_BYTES // (self._slots * _TILE_BYTES), groups + groups // 4)
-        self._max_tiles = min(CLASSES * groups, affordable)
+        # The more taxa, the surer each pattern's class, and the less is lost by leaving out the others.
+        self._max_tiles = min(CLASSES * groups, max(int(groups * (1.1 + 40 / taxa)), _CHEAP_TILES))
         self._buffer: Singles | None = None
         self._idle: list[Singles] = []
 

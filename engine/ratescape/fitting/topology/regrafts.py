@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ratescape.fitting.topology.octets import WIDTH, read, write
-from ratescape.fitting.topology.tiles import Singles, Tiles, fit_branch, join, make_probe, probe_gain
+from ratescape.fitting.topology.octets import WIDTH, Singles, read, write
+from ratescape.fitting.topology.tiles import Tiles, fit_branch, join, make_probe, probe_gain
 from ratescape.runtime.arrays import Bytes, Floats, Ints
 from ratescape.runtime.jit import inline_kernel, kernel
 
@@ -83,7 +83,7 @@ def walk(tiles: Tiles, across: Ints, lengths: Floats, partials: Singles, slot: i
         source, copy = partials[across[sides[1 - place]]], behind[place]
         for row in range(4 * len(copy)):
             write(copy, row, read(source, row))
-    found = 2
+    found = len(sides)
     for _ in range(len(gains)):
         place = _best(waiting, found)
         if place < 0 or found == len(gains):

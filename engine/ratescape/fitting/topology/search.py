@@ -29,11 +29,13 @@ Work = Generator[None, None, Value]
 """Pauses often, and returns a value."""
 
 _FULL_FIT, _QUICK_FIT = 25, 4  # iterations
-_WORTH_A_SWEEP = 1.0
-_MAX_SHAKES = 8
-# In slots x tiles. Shaking pays on small data, where it is cheap and one verdict suits the whole tree.
-_SHAKING_BUDGET = 500_000
-_WAKE = 2
+# Gains in log-likelihood: of a sweep over all subtrees, and of one round for each taxon.
+_WORTH_A_SWEEP, _WORTH_A_ROUND = 1.0, 0.001
+# Shaking pays on small data (in slots x tiles), where it is cheap and one verdict suits the whole tree.
+_SHAKES, _SMALL = 8, 100_000
+# The likelihood of a saturated branch is flat, and a later fit could not find its way back from far out.
+_LONGEST = 10.0
+_BYTES_PER_CELL = 16  # first for the distances, then for the exact likelihood
 
 
 def search_tree(
@@ -46,8 +48,7 @@ def search_tree(
     """
     taxa, random = len(patterns.names), np.random.default_rng(seed)
     proposer = Proposer(patterns)
-    # The exact likelihood keeps up to a few bytes for each cell, for the best tree and for those on trial.
-    needed = max(BYTES_PER_PAIR * taxa**2, proposer.memory_bytes + 8 * patterns.states.size)
+    needed = max(BYTES_PER_PAIR * taxa**2, proposer.memory_bytes) + _BYTES_PER_CELL * patterns.states.size
     limits.MEMORY_BYTES.check(needed, f"Building a tree of {taxa:,} sequences")
 
     matrix = yield from distances(patterns, random)
@@ -94,7 +95,7 @@ class _Search:
         while state.score > before + _WORTH_A_SWEEP:
             before = state.score
             state = yield from self._improve(state, self._everywhere)
-        for _ in range(min(_MAX_SHAKES, _SHAKING_BUDGET // max(self._proposer.size, 1))):
+        for _ in range(_SHAKES if self._proposer.size < _SMALL else 0):
             shaken = yield from self._shake(state, random)
             if shaken.score > state.score - MIN_GAIN:
                 state = shaken
@@ -107,12 +108,14 @@ class _Search:
                 if not (chosen := chosen[: len(chosen) // 2]):
                     return state
             slots = np.union1d(_disturbed(state, trial), [move.slot for move in moves])
-            state = trial
+            state, gain = trial, trial.score - state.score
+            if gain < _WORTH_A_ROUND * len(self._patterns.names):
+                break
         return state
 
     def _shake(self, state: _State, random: np.random.Generator) -> Work[_State]:
         """Leave a local maximum by the moves that randomly weighted patterns favour, and climb again."""
-        emphasis = random.exponential(size=len(self._patterns.counts)) ** _POW
+        emphasis = random.exponential(size=len(self._patterns.counts)) ** 2
         moves = yield from self._proposer.propose(state.links, state.estimate, self._everywhere, emphasis)
         if not moves:
             return state
@@ -139,11 +142,9 @@ class _Search:
         fitted = estimate.curves.traversal.scatter(estimate.curves.lengths, tree).lengths[:-1]
         links.connect(upward, links.across[upward], np.maximum(fitted, SHORTEST))
         if estimate.log_likelihood > self._best_score:
-            self._best_links, self._best_score = links, estimate.log_likelihood
+            self._best_links = Links(links.across, np.minimum(links.lengths, _LONGEST))
+            self._best_score = estimate.log_likelihood
         return _State(links, estimate)
-
-
-_POW = 1
 
 
 def _compatible(moves: list[Move]) -> list[Move]:
@@ -158,4 +159,4 @@ def _compatible(moves: list[Move]) -> list[Move]:
 
 
 def _disturbed(before: _State, after: _State) -> Ints:
-    return after.links.around(np.flatnonzero(before.links.across != after.links.across), _WAKE)
+    return after.links.around(np.flatnonzero(before.links.across != after.links.across), 2)

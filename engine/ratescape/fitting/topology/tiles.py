@@ -10,16 +10,14 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ratescape.fitting.estimate import Estimate
-from ratescape.fitting.topology.octets import WIDTH, Octet, dot, log, read, spread, total, write
+from ratescape.fitting.topology.octets import WIDTH, Octet, Singles, dot, log, read, spread, total, write
 from ratescape.likelihood.curves import mix
 from ratescape.models.substitution import fill_transition
 from ratescape.runtime.arrays import Bools, Floats, Ints
 from ratescape.runtime.jit import inline_kernel, kernel
 
-Singles = NDArray[np.float32]
 Bases = tuple[Octet, Octet, Octet, Octet]
 SHORTEST = 1e-9
 _LIKELY = 0.02
@@ -123,7 +121,7 @@ def join(
     out: Singles,
     scales: Singles,
 ) -> None:
-    """The partial of a node at these distances from two others. `scales` (tiles, 8) is what it was divided by."""
+    """The partial of a node at these distances from two others. It is divided by `scales` (tiles, 8)."""
     lefts, rights = _transitions(tiles, to_left), _transitions(tiles, to_right)
     for tile, j in enumerate(tiles.classes):
         both = _product(_apply(lefts, j, _bases(left, tile)), _apply(rights, j, _bases(right, tile)))
