@@ -56,9 +56,7 @@ def test_plain_em(fits):
 
 @pytest.mark.parametrize("tolerance", ["1e-3", "1e-4"])
 def test_the_stopping_rule_decides_the_answer(tolerance):
-    assert_same_rows(
-        recover(replace(THESIS, tolerance=float(tolerance), replicates=200)), REFERENCE[tolerance]
-    )
+    assert_same_rows(recover(replace(THESIS, tolerance=float(tolerance))), REFERENCE[tolerance])
 
 
 def test_fitting_with_another_model():
