@@ -129,12 +129,18 @@ def test_phase_transition_and_twins(page):
     expect(page.get_by_text("over all 256 pattern probabilities")).to_be_visible()
     assert download(page, "twin-patterns.csv").count(b"\n") == 257
 
+    press(page, "Phase transition")
+    expect(page.get_by_text("Likelihood picks")).to_be_visible()
+    with data_change(page, "curves 1"):
+        press(page, "CFN")
+    expect(page.get_by_role("slider", name="Spread x")).to_have_attribute("max", "0.239")
+
 
 @pytest.mark.browser
 def test_linear_tests_and_duality(page):
     visit(page, "/mixtures")
     press(page, "Linear tests")
-    expect(page.get_by_text("The JC test supports 1, 2 | 3, 4.")).to_be_visible()
+    expect(page.get_by_text("The TN93 test supports 1, 2 | 3, 4.")).to_be_visible()
     choose(page, "Data", "Your alignment")
     expect(page.get_by_text("Choose an alignment.", exact=True)).to_be_visible()
     for content, outcome in (

@@ -94,8 +94,8 @@ def duality(model: str, *, freqs: Sequence[float] = DEFAULT_FREQS, shared_freqs:
         return Duality(*problem, "twin", corners, rank, twin.largest_difference, twin=twin)
     # Many scores have these means. The shortest treats like patterns alike, and so uses all the data.
     differences = (joint - joint.swapaxes(1, 3)).reshape(corners, -1)
-    test = np.linalg.lstsq(differences, rows @ solution, rcond=1e-11)[0].reshape(joint.shape[1:])
-    test = test - test.swapaxes(0, 2)
+    shortest = np.linalg.lstsq(differences, rows @ solution, rcond=1e-11)[0].reshape(joint.shape[1:])
+    test = np.asarray(shortest - shortest.swapaxes(0, 2), dtype=np.float64)
     test /= np.abs(test).max()
     means = np.tensordot(joint, test, 4)
     if not -means.min() < _TEST_ERROR * means.max():

@@ -15,7 +15,7 @@ from ratescape.mixtures.topologies import QUARTETS, T1, T2, T3, leaf_order
 from ratescape.mixtures.transition import InconsistentRegion, PhaseTransition
 from ratescape.mixtures.twins import Twin
 from ratescape.runtime.errors import InputError
-from ratescape_explorer.plots.sketch import CANVAS, Layer, Sketch, sketched
+from ratescape_explorer.plots.sketch import Layer, Sketch, sketched
 from ratescape_explorer.plots.style import ESTIMATE, MUTED, OUTLINE, SERIES, TRUTH, TWIN, frame
 
 COLOURS = {T1: TRUTH.colour, T2: SERIES[0], T3: ESTIMATE.colour}
@@ -82,8 +82,8 @@ def transition_plot(curves: PhaseTransition, *, alpha: float | None = None) -> S
         Layer(hv.Curve, *limits, label="Small-x limit", **_DASHED),
         Layer(hv.Scatter, marked, np.interp(marked, alphas, third), label="Truth", **TRUTH.points),
     ]
-    labels = _ALPHA, "L(T) − L(T₁), per site"
-    return Sketch(layers, labels, (alphas[0], alphas[-1]), (low, high), frame(330, **_LEGEND_ABOVE))
+    labels, options = (_ALPHA, "L(T) − L(T₁), per site"), frame(330, **_LEGEND_ABOVE, yformatter="%.3g")
+    return Sketch(layers, labels, (alphas[0], alphas[-1]), (low, high), options)
 
 
 @sketched
@@ -128,7 +128,7 @@ def scores_plot(result: LinearTest) -> Sketch:
         Layer(hv.Curve, np.repeat(range(3), 3), intervals, **ESTIMATE.line),
         Layer(hv.Scatter, range(3), scores, **ESTIMATE.points),
     ]
-    options = frame(250, xticks=list(enumerate(QUARTETS)))
+    options = frame(250, yformatter="%.3g", xticks=list(enumerate(QUARTETS)))
     return Sketch(layers, ("Split", "Mean score per site"), (-0.5, 2.5), (-reach, reach), options)
 
 
@@ -147,7 +147,7 @@ def hulls_plot(projection: Projection) -> hv.Overlay:
     else:
         top = np.abs(projection.hulls[T1][:, 1]).max()
         layers.append(hv.Curve([(0, -top), (0, top)], *axes, label="Test").opts(**_DASHED))
-    return hv.Overlay(layers).opts(**frame(330, **CANVAS), **_LEGEND_ABOVE, padding=0.05)
+    return hv.Overlay(layers).opts(**frame(330), **_LEGEND_ABOVE, padding=0.05)
 
 
 @sketched

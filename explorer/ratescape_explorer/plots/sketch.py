@@ -14,8 +14,6 @@ import panel as pn
 from numpy.typing import ArrayLike
 
 Arguments = ParamSpec("Arguments")
-# With WebGL, all but the first of several plots added to a page at once come out empty.
-CANVAS = {"backend_opts": {"plot.output_backend": "canvas"}}
 
 
 class Layer:
@@ -51,7 +49,7 @@ class Sketch:
             element = layer.element(layer.data, dimensions[:keys], dimensions[keys:], label=layer.label)
             elements.append(element.opts(**layer.style))
         limits = {"ylim": self.ylim, **({"xlim": self.xlim} if self.xlim else {})}
-        return hv.Overlay(elements).opts(**{**CANVAS, **self.options, **limits})
+        return hv.Overlay(elements).opts(**self.options, **limits)
 
     def redraw(self, figure: Any) -> None:
         """Put these numbers in a figure that `hv.render` made from a sketch with the same layers."""

@@ -28,7 +28,7 @@ from ratescape_explorer.shell.progress import JobProgress
 from ratescape_explorer.shell.share import Downloads
 from ratescape_explorer.shell.text import html, table_html
 
-_SHORT, _LONG = 0.15, 0.75
+_SHORT, _LONG = 0.1, 0.5
 _LAKE = (
     "A site scores only if one pair is all purine and the other all pyrimidine: "
     "above 0 if both pairs are identical or both differ, and below 0 otherwise."
@@ -132,7 +132,7 @@ class LinearTestsPart(Part):
         elif isinstance(result, InputError):
             self.say("The test cannot run.", escape(str(result)))
         else:
-            self._report(result, alignment)
+            self._report(result)
 
     def _list_taxa(self, alignment: Alignment | None) -> None:
         self._choosers.visible, self._drawing = alignment is not None, True
@@ -143,7 +143,7 @@ class LinearTestsPart(Part):
                 widget.param.update(choices=list(alignment.names), value=index)
         self._listed, self._drawing = alignment, False
 
-    def _report(self, result: LinearTest, alignment: Alignment | None) -> None:
+    def _report(self, result: LinearTest) -> None:
         verdict = escape(result.summary)
         used = (
             "These are infinite data."
@@ -152,8 +152,7 @@ class LinearTestsPart(Part):
         )
         self.say(verdict, used)
         self._plot.show(scores_plot.sketch(result))
-        table = pd.DataFrame(result.columns(), index=QUARTETS if alignment else None)
-        self._table.object = table_html(table, index=alignment is not None, digits=3)
+        self._table.object = table_html(pd.DataFrame(result.columns()).assign(split=QUARTETS), digits=3)
         credit = f" Data: {EXAMPLES[self.view.source].credit}." if self.view.source in EXAMPLES else ""
         self._notes.object = (
             f"<p><b>The score.</b> {_RULES.get(result.model, _WEIGHTED)}</p><br>"

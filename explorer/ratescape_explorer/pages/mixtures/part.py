@@ -18,7 +18,7 @@ class Part:
 
     def __init__(self, view: Any) -> None:
         self.view = view
-        self.lead = html(styles={"min-height": "44px"}, margin=(4, 0, 2, 0))
+        self.lead = html(styles={"min-height": "44px", "overflow-wrap": "anywhere"}, margin=(4, 0, 2, 0))
         self.layout = self.build()
 
     def build(self) -> Any:

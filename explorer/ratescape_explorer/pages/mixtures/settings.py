@@ -44,9 +44,9 @@ class MixtureSettings(param.Parameterized):
     weight = param.Number(default=0.5, bounds=(0.05, 0.5), step=0.01, label="Weight p")
     spread = param.Number(default=1.0, bounds=(0.1, 1.6), step=0.1, label="Scale each x")
 
-    test = param.Selector(default="JC", objects=list(ASSUMPTIONS))
+    test = param.Selector(default="TN93", objects=list(ASSUMPTIONS))
     source = param.Selector(objects=_SOURCES, label="Data")
-    evolved = param.Selector(objects=list(EVOLVED_UNDER), label="Evolved under")
+    evolved = param.Selector(default="HKY", objects=list(EVOLVED_UNDER), label="Evolved under")
     internal = param.Number(default=0.1, bounds=(0, 0.5), step=0.01, label="Internal t")
     sites = param.Selector(default=100_000, objects=[10**power for power in range(2, 8)], label="Sites")
     infinite = param.Boolean(default=False, label="Infinite data")

@@ -54,13 +54,7 @@ class MixturesView(Settings, View):
     ) -> None:
         self.alignment = None if alignment is None else read_alignment(alignment)
         if alignment is not None:
-            settings = {
-                "part": "tests",
-                "source": "yours",
-                "test": "TN93",
-                "quartet": (0, 1, 2, 3),
-                **settings,
-            }
+            settings = {"part": "tests", "source": "yours", "quartet": (0, 1, 2, 3), **settings}
         self._given = set(settings), set(link or ())
         super().__init__(link=link, **settings)
 
@@ -89,8 +83,10 @@ class MixturesView(Settings, View):
         self.notice.clear()
         if self.part not in self._parts:
             self._parts[self.part] = _PARTS[self.part](self)
+            self._stage.append(self._parts[self.part].layout)
         self.current: Any = self._parts[self.part]
-        self._stage[:] = [self.current.layout]
+        for part in self._parts.values():
+            part.layout.visible = part is self.current
 
     def python(self) -> str:
         return self.current.python()
