@@ -20,7 +20,7 @@ MIN_GAIN = 0.02
 _TILE_BYTES = 4 * WIDTH * 4
 _CHEAP_TILES = 200
 # In slots x tiles: filling one takes about 30 ns, and finding its best move 1 µs.
-_FILLED_IN_A_STEP = 1_000_000
+_FILLED_IN_A_STEP = 300_000
 _SEARCHED_IN_A_TASK = 5_000
 _SEARCHED_IN_A_STEP = 100_000
 
