@@ -3,7 +3,6 @@
 import hashlib
 import json
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,6 +17,7 @@ from ratescape.data.tree_files import read_tree
 from ratescape.likelihood.trees import estimated_memory
 from ratescape.runtime import limits
 from ratescape.runtime.errors import InputError
+from ratescape.runtime.lazy import slow_property
 
 BRANCH_LENGTHS = ("fit", "fixed")
 
@@ -59,7 +59,7 @@ class Inputs:
     def fit_lengths(self) -> bool:
         return self.settings.branch_lengths == "fit"
 
-    @cached_property
+    @slow_property
     def patterns(self) -> Patterns:
         return compress(self.alignment, min_bases=self.settings.min_bases)
 
@@ -74,7 +74,7 @@ class Inputs:
         tree = None if self.tree is None else hashlib.sha256(to_newick(self.tree).encode()).hexdigest()
         return {"alignment": digest.hexdigest(), "tree": tree}
 
-    @cached_property
+    @slow_property
     def notes(self) -> tuple[str, ...]:
         """What the user should know about these data."""
         patterns, notes = self.patterns, list(self.alignment.notes)

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from ratescape.analysis import peers
@@ -24,6 +23,7 @@ from ratescape.models.rates import RateDistribution
 from ratescape.models.strings import ModelSpec
 from ratescape.models.substitution import PARAMETER_NAMES, SubstitutionModel
 from ratescape.runtime.html import summary_html
+from ratescape.runtime.lazy import slow_property
 from ratescape.runtime.progress import Step, finish
 
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ class Fit:
     def log_likelihood(self) -> float:
         return self.estimate.log_likelihood
 
-    @cached_property
+    @slow_property
     def distribution(self) -> RateDistribution:
         return self.estimate.distribution.ascending()
 
@@ -104,7 +104,7 @@ class Fit:
         """Why the fitter stopped."""
         return self.estimate.reason
 
-    @cached_property
+    @slow_property
     def fitted_tree(self) -> Tree:
         """With the user's root, names and labels. The root has no effect on the likelihood."""
         if not self.inputs.fit_lengths:
@@ -167,21 +167,21 @@ class Fit:
         """What the user should know about the data."""
         return list(self.inputs.notes)
 
-    @cached_property
+    @slow_property
     def flags(self) -> list[str]:
         """What the user should know about the estimates: classes that coincide, are empty or sit on a
         bound.
         """
         return list(flags(self.estimate, self.spec, fit_lengths=self.inputs.fit_lengths))
 
-    @cached_property
+    @slow_property
     def distinguishable_classes(self) -> int:
         """The fewest classes that fit these data not significantly worse (by under 3.0 in log-likelihood)."""
         if distinct(self.distribution).classes == 1:
             return 1
         return self.refitter(fine=False).distinguishable_classes()
 
-    @cached_property
+    @slow_property
     def fine_table(self) -> CurveTable:
         """The site curves on a grid that is fine enough for intervals."""
         return CurveTable(self.curves, fine=True)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from ratescape.likelihood.table import CurveTable
 from ratescape.likelihood.trees import TreeCurves
 from ratescape.models.rates import RateDistribution
 from ratescape.models.strings import RateSpec
+from ratescape.runtime.lazy import slow_property
 
 TABLE_TOLERANCE = 1e-3
 
@@ -26,7 +26,7 @@ class Starts:
         self.curves = curves
         self._ladders: dict[bool, tuple[Iterator[list[MixtureFit]], list[list[MixtureFit]]]] = {}
 
-    @cached_property
+    @slow_property
     def table(self) -> CurveTable:
         return CurveTable(self.curves).coarsened()
 
