@@ -111,6 +111,7 @@ def classroom(port, server, log):
 def run():
     port = free_port()
     command = panel_serve(port, HERE / "plain_surface_app.py", HERE / "tree_fit_app.py")
+    command += ["--check-unused-sessions", "1000", "--unused-session-lifetime", "5000"]
     with (
         tempfile.TemporaryDirectory() as folder,
         running(command, port, log := Path(folder) / "log") as server,

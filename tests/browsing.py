@@ -39,9 +39,8 @@ def running(command, port, log, **environment):
 
 
 def panel_serve(port, *scripts):
-    """The README's `panel serve apps/*.py`, on loopback and quick to forget a closed tab."""
+    """The README's `panel serve apps/*.py`, on loopback."""
     options = f"--index home --address 127.0.0.1 --port {port} --allow-websocket-origin 127.0.0.1:{port}"
-    options += " --check-unused-sessions 500 --unused-session-lifetime 4000"
     return [
         sys.executable,
         "-m",

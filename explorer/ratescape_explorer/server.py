@@ -44,8 +44,7 @@ def serve(
             basic_auth=password,
             login_template=str(files("ratescape_explorer.shell") / "assets" / "login.html"),
             cookie_secret=secrets.token_hex(32),
-            check_unused_sessions_milliseconds=2000,
-            unused_session_lifetime_milliseconds=8000,
+            unused_session_lifetime_milliseconds=60_000,  # a class that arrives at once is slow to connect
             show=show,
             start=False,
             verbose=False,

@@ -7,6 +7,7 @@ import panel as pn
 import panel_material_ui as pmui
 import param
 from panel.custom import JSComponent
+from panel.io.resources import LOCAL_DIST
 from panel.util import edit_readonly
 
 from ratescape_explorer.pages import HOME, LESSON_PAGES, PAGES, Page
@@ -40,6 +41,8 @@ class Navigation(JSComponent):
 def frame(page: Page) -> pmui.Page:
     """The page, for the visitor whose request is being served."""
     pn.extension("katex")
+    # A session that expires before a slow browser connects is rebuilt, and would use Panel's CDN.
+    pn.state.curdoc.template_variables["dist_url"] = LOCAL_DIST
     link = {name: values[-1].decode(errors="replace") for name, values in pn.state.session_args.items()}
     dark = link.pop("theme", "") == "dark"
     pn.config.theme = "dark" if dark else "default"

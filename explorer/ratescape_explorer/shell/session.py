@@ -11,6 +11,7 @@ from panel.io.state import set_curdoc
 
 Value = TypeVar("Value")
 
+_GRACE_MILLISECONDS = 3000
 # Short computations leave the server's event loop, so that one visitor never holds up another.
 _helpers = ThreadPoolExecutor(4, thread_name_prefix="ratescape-view")
 
@@ -21,7 +22,6 @@ class Session:
     def __init__(self) -> None:
         document = pn.state.curdoc
         self.served = bool(document and document.session_context)
-        self.closed = False
         self._document = document if self.served else None
         self._notebook: tuple[asyncio.AbstractEventLoop, Any] | None = None
         self._loaded: Future[None] = Future()
@@ -33,6 +33,16 @@ class Session:
     def live(self) -> bool:
         """Whether a page is on show, so that results can arrive later."""
         return self.served or self._notebook is not None
+
+    @property
+    def closed(self) -> bool:
+        """Whether the tab has been gone for longer than a hiccup in the network would explain."""
+        context = getattr(self._document, "session_context", None)
+        if context is None:
+            return self.served
+        session = context.session
+        gone = self._loaded.done() and session.connection_count == 0
+        return gone and session.milliseconds_since_last_unsubscribe > _GRACE_MILLISECONDS
 
     def display_in_notebook(self, layout: Any) -> None:
         self._notebook = asyncio.get_running_loop(), layout
@@ -56,7 +66,7 @@ class Session:
                     document.add_next_tick_callback(change_page)
         elif self._notebook:
             self._notebook[0].call_soon_threadsafe(self._now, callback)
-        elif not self.closed:
+        elif not self.served:
             callback()
 
     def offload(self, work: Callable[[], Value], then: Callable[[Future[Value]], None]) -> None:
@@ -72,7 +82,7 @@ class Session:
             pn.io.push_notebook(self._notebook[1])
 
     def _close(self, _context: object) -> None:
-        self.closed, self._document = True, None
+        self._document = None
 
 
 def outcome(work: Callable[[], Value]) -> Future[Value]:
