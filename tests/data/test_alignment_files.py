@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from input_cases import INPUTS, rows_of, upload
 from ratescape.data.alignment_files import read_alignment
+from ratescape.data.tree_files import read_tree
 from ratescape.runtime.errors import InputError
 
 ROWS = {"one": "ACGTRC", "two": "AC-TAA"}
@@ -66,16 +67,26 @@ REFUSED = [
     ("2 10\none ACGTACGTAC\ntwo ACGTACGTAC\n" * 2, "several alignments"),
     ("2 4 P\none ACGT\ntwo ACGT\n5 1 1 2\n", "counts of patterns"),
     ("0 0\n", "no sequences"),
-    (nexus("one ACGTRC\ntwo ACGTRC\none ACGTRA", size="ntax=3 nchar=6"), "line 6.*'one' occurs twice"),
-    (nexus("one ACGTR\ntwo AC-TAA"), "line 6.*'one' has 5 sites.*NCHAR declares 6"),
-    (nexus("one ACGTRC\ntwo AC-TAA", size="ntax=3 nchar=6"), "NTAX declares 3.*holds 2"),
-    (nexus("one ACGTRC\ntwo AC-TAA", size="ntax=two nchar=6"), "NTAX is 'two'"),
+    (nexus("one ACGTRC\ntwo ACGTRC\none ACGTRA", size="ntax=3 nchar=6"), "'one' occurs twice"),
+    (nexus("one ACG\none ACG\n\none TRC\none TAA", "interleave"), "'one' occurs twice"),
+    (nexus("one ACG\ntwo AC-\n\none TRC\nsix TAA", "interleave"), "six not in first block"),
+    (nexus("one ACG\ntwo AC-\n\none TRC\ntwo TA", "interleave"), r"length \(5\) for taxon two"),
+    (nexus("one ACGTRC\ntwo AC-TA"), "'two AC-TA' is cut short"),
+    (nexus("one ACGTRC\ntwo AC1-TAA"), "'two' does not end at site 6"),
+    (nexus("one ACGTRC\ntwo AC–TAA"), "'–' is no DNA symbol"),
+    (nexus("one ACGTRC\ntwo AC\x01TAA"), "control character"),
+    (nexus("one ACGTRC\n'two AC-TAA"), "quote has no partner"),
+    (nexus("one ACGTRC\ntwo AC-TAA", size="nchar=6"), "cannot find NTAX"),
+    (nexus(""), "Not enough taxa"),
+    (nexus("one ACGTR\ntwo AC-TAA"), "NCHAR=6.*'one' does not end at site 6"),
+    (nexus("one ACGTRC\ntwo AC-TAA", size="ntax=3 nchar=6"), "NTAX=3.*Not enough taxa"),
+    (nexus("one ACGTRC\ntwo AC-TAA", size="ntax=two nchar=6"), "cannot find NTAX.*ntax=two"),
     (nexus("one ACGTAC\ntwo ..A..."), "match dots"),
     (nexus("one ACGTRC\ntwo AC-TAA", "datatype=protein"), "protein"),
     (nexus("one 010101\ntwo 010111", "datatype=standard"), "standard"),
     (nexus("one ACGTRC\ntwo AC-TAA", "transpose"), "transposed"),
     (nexus("one ACGTRC\ntwo AC-TAA") * 2, "2 DNA matrices"),
-    (nexus("one ACG[TRC\ntwo AC-TAA"), "line 6.*comment.*never closed"),
+    (nexus("one ACG[TRC\ntwo AC-TAA"), r"'\[' has no partner"),
     ("#NEXUS\nbegin trees; tree a = (x,y); end;", "no sequences"),
     ("CLUSTAL\n\none ACG\ntwo AC\nsix ACG\n", "'two' has 2 sites"),
     ("CLUSTAL\n\none ACG\none ACG\n", "'one' occurs twice"),
@@ -131,10 +142,38 @@ def test_only_the_dna_of_mixed_nexus_is_read():
     )
     alignment = read_alignment(upload(text))
     assert rows_of(alignment) == ROWS
-    assert "3-5, 7-9" in alignment.notes[0]
+    assert "3-5, 7-end" in alignment.notes[0]
     alignment = read_alignment(upload(nexus("one 010101\ntwo 010111", "datatype=standard") + SAME["nexus U"]))
     assert rows_of(alignment) == ROWS
     assert "other data types" in alignment.notes[0]
+
+
+def test_nexus_names_are_kept_as_given():
+    names = ("cat-a", "O'Neil", "a|b/c=1", "cat(a)", "Ström", "x y", "x_y", "it's; [&so]")
+    words = [name if " " not in name else "'" + name.replace("'", "''") + "'" for name in names]
+    block = "".join(f"{word} A-G\n" for word in words)
+    alignment = read_alignment(upload(nexus(block * 2, "interleave", "ntax=8 nchar=6")))
+    assert rows_of(alignment) == dict.fromkeys(names, "A-GA-G")
+
+
+@pytest.mark.parametrize("width", [6, 2])
+def test_nexus_of_many_taxa(width):
+    random = np.random.default_rng(1)
+    rows = {f"t{taxon}": "".join(random.choice(list("ACGT"), 6)) for taxon in range(250)}
+    lines = (f"{name} {row[at : at + width]}" for at in range(0, 6, width) for name, row in rows.items())
+    alignment = read_alignment(upload(nexus("\n".join(lines), size="ntax=250 nchar=6")))
+    assert list(rows_of(alignment).items()) == list(rows.items())
+
+
+def test_nexus_commands_are_never_run(tmp_path, monkeypatch, capfd):
+    monkeypatch.chdir(tmp_path)
+    others = "execute other.nex; log start file=log.txt; write_nexus_data out.nex; _init__ other.nex; end;"
+    (tmp_path / "other.nex").write_text(nexus("six AAAAAA\nten CCCCCC"))
+    text = SAME["nexus U"].replace("end;", others) + "begin trees; tree t = (one,two); " + others
+    assert rows_of(read_alignment(upload(text))) == ROWS
+    assert read_tree(upload(text)).names == ("one", "two")
+    assert [path.name for path in tmp_path.iterdir()] == ["other.nex"]
+    assert capfd.readouterr() == ("", "")
 
 
 def test_symbol_table_agrees_with_biopython():
@@ -148,7 +187,7 @@ def test_symbol_table_agrees_with_biopython():
 def test_one_note_counts_the_unusual_symbols():
     assert read_alignment({"a": "ACGT-", "b": "acgt-"}).notes == ()
     assert read_alignment({"a": "Uu*RA", "b": "?nYTA"}).notes == (
-        "Symbols read: U as T (2); R Y as ambiguous bases (2); N ? * as missing (3).",
+        "Read 2 letters (U) as T, 2 letters (R, Y) as ambiguous and 3 letters (N, '?', '*') as missing data.",
     )
 
 

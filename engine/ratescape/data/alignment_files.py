@@ -8,7 +8,6 @@ from operator import methodcaller
 from typing import Any
 
 from ratescape.data.alignment import Alignment
-from ratescape.data.nexus import nexus_alignment
 from ratescape.data.phylip import phylip_rows
 from ratescape.data.sources import SIGNATURE, LineFeed, TextFile, Upload, load, shorten
 from ratescape.data.symbols import Row, build_alignment, check_lengths, collapse_sets, is_sequence
@@ -43,6 +42,8 @@ def parse_file(file: TextFile) -> Alignment:
         case "PHYLIP":
             return build_alignment(phylip_rows(file), file.name)
         case "NEXUS":
+            from ratescape.data.nexus import nexus_alignment
+
             return nexus_alignment(file)
         case "Clustal" | "Stockholm" as name:
             return build_alignment(block_rows(file, name), file.name)

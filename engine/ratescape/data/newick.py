@@ -5,7 +5,7 @@ import re
 
 from ratescape.data.tree import Tree
 
-PLAIN_LABEL = re.compile(r"""[^\s(){}\[\],:;='"\\\x00-\x1f]*""")
+PLAIN_LABEL = re.compile(r"""(?![#$])[^\s(){}\[\],:;='"\\\x00-\x1f]*""")
 
 
 def to_newick(tree: Tree) -> str:

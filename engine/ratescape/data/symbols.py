@@ -147,8 +147,12 @@ def match_dots(name: str, site: int, reference: str, source: str) -> InputError:
 def summarise(counts: list[int]) -> tuple[str, ...]:
     """One note on every symbol other than A, C, G, T and '-'."""
     parts = []
-    for symbols, meaning in ("U", "T"), (AMBIGUOUS, "ambiguous bases"), (UNKNOWN, "missing"):
+    for symbols, meaning in ("U", "T"), (AMBIGUOUS, "ambiguous"), (UNKNOWN, "missing data"):
         if found := [symbol for symbol in symbols if counts[ord(symbol)]]:
             total = sum(counts[ord(symbol)] for symbol in found)
-            parts.append(f"{' '.join(found)} as {meaning} ({total:,})")
-    return (f"Symbols read: {'; '.join(parts)}.",) if parts else ()
+            letters = "1 letter" if total == 1 else f"{total:,} letters"
+            listed = ", ".join(symbol if symbol.isalpha() else repr(symbol) for symbol in found)
+            parts.append(f"{letters} ({listed}) as {meaning}")
+    if len(parts) > 1:
+        parts[-2:] = [" and ".join(parts[-2:])]
+    return (f"Read {', '.join(parts)}.",) if parts else ()

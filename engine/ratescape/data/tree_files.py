@@ -3,8 +3,6 @@
 import math
 import os
 import re
-import sys
-import threading
 from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import islice
@@ -12,9 +10,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ratescape.data.nexus import numbered
 from ratescape.data.sources import TextFile, Upload, load, shorten
-from ratescape.data.statements import QUOTED, Statement, commands, statements, unquote
 from ratescape.data.tree import Tree
 from ratescape.runtime.errors import InputError
 from ratescape.runtime.limits import MEMORY_BYTES
@@ -23,10 +19,6 @@ T = TypeVar("T")
 Node = tuple[str | None, float | None, list[Any]]  # label, length, children
 
 BYTES_PER_NODE = 2000  # in DendroPy
-RECURSION_LIMIT_LOCK = threading.Lock()
-# A bracket or comma, then the label and the length that follow it.
-FIELD = re.compile(rf"""([(),])(\s*(?:{QUOTED}|"[^"]*")?[^(),:]*)(?::([^(),]*))?""")
-PAML_MARK = re.compile(r"\s[#$]\s*\d+\s*$")
 
 
 def read_tree(source: Any, *, index: int | None = None) -> Tree:
@@ -51,7 +43,7 @@ def read_tree(source: Any, *, index: int | None = None) -> Tree:
 
 def parse_newick(text: str) -> Tree:
     """The one tree in a Newick string."""
-    return parse_statement(pick(newick_trees(text, "tree"), None, "tree"), {}, "tree")
+    return parse_statement(pick(newick_trees(text, "tree"), None, "tree"), "tree")
 
 
 def parse_file(file: TextFile, index: int | None) -> Tree:
@@ -59,7 +51,8 @@ def parse_file(file: TextFile, index: int | None) -> Tree:
     MEMORY_BYTES.check(BYTES_PER_NODE * file.content.count(b",") / (file.content.count(b";") + 1), file.name)
     found = file.format()
     if found == "NEXUS":
-        return parse_statement(*pick(list(nexus_trees(file)), index, file.name), file.name)
+        command, names = pick(list(nexus_trees(file)), index, file.name)
+        return parse_statement(command, file.name, **names)
     # PAML puts the numbers of tips and trees above its trees, which looks like a PHYLIP header.
     if found not in (None, "Newick") and not (found == "PHYLIP" and b"(" in file.content[:200]):
         raise InputError(f"{file.name}: this looks like an alignment ({found}), not a tree.")
@@ -69,28 +62,32 @@ def parse_file(file: TextFile, index: int | None) -> Tree:
         raise InputError(
             f"{file.name}: there is no Newick or NEXUS tree in it. It begins with {shorten(line)!r}."
         )
-    return parse_statement(pick(trees, index, file.name), {}, file.name)
+    return parse_statement(pick(trees, index, file.name), file.name)
 
 
-def newick_trees(text: str, source: str) -> list[Statement]:
+def newick_trees(text: str, source: str) -> list[str]:
+    """Each tree, less any title, as the rest of a NEXUS TREE command."""
+    from ratescape.data.nexus import statements
+
     # PAML and PHYLIP say how many trees there are, and allow notes after them.
     declared = re.match(r"\s*(?:\d+[ \t]+)?([1-9]\d{0,8})[ \t]*\n\s*\(", text)
-    trees = (statement for statement in statements(text, source) if "(" in statement.text)
+    parts = (statement.partition("(") for statement in statements(text, source) if "(" in statement)
+    trees = (f"t = {title if title.rstrip().endswith(',') else ''}({rest}" for title, _, rest in parts)
     return list(islice(trees, int(declared[1]) if declared else None))
 
 
-def nexus_trees(file: TextFile) -> Iterator[tuple[Statement, dict[str, str]]]:
-    """Each tree, with the names that its tip labels stand for."""
+def nexus_trees(file: TextFile) -> Iterator[tuple[str, dict[str, str]]]:
+    """Each TREE command, with the commands that name its tips. DendroPy is slow, so it gets no others."""
+    from ratescape.data.nexus import commands
+
     names: dict[str, str] = {}
     for block, command, rest in commands(file):
         if command == "taxlabels":
-            names = numbered(rest.words())
+            names = {"labels": rest}
         elif block == "trees" and command == "translate":
-            pairs = re.findall(rf"([^\s,]+)\s+({QUOTED}|[^,]+)", rest.text)
-            names = {unquote(key): unquote(name.strip()) for key, name in pairs}
-        elif block == "trees" and command in ("tree", "utree") and "(" in rest.text:
-            title = re.match(rf"(?:{QUOTED}|[^=])*+=", rest.text)
-            yield rest.after(title.end() if title else 0), names
+            names = {"translate": rest}
+        elif block == "trees" and command in ("tree", "utree") and "(" in rest:
+            yield rest, names
 
 
 def pick(trees: list[T], index: int | None, source: str) -> T:
@@ -109,71 +106,15 @@ def pick(trees: list[T], index: int | None, source: str) -> T:
     return trees[(index or 1) - 1]
 
 
-def parse_statement(statement: Statement, names: dict[str, str], source: str) -> Tree:
-    import dendropy
-
-    depth = statement.text.count("(")
-    MEMORY_BYTES.check(BYTES_PER_NODE * (depth + statement.text.count(",")), source)
-    skeleton, labels = set_labels_aside(statement, source)
-    # DendroPy recurses once a level, in Python frames only, which cost no C stack.
-    with RECURSION_LIMIT_LOCK:
-        limit = sys.getrecursionlimit()
-        sys.setrecursionlimit(limit + depth)
-        try:
-            parsed = dendropy.Tree.get(data=skeleton, schema="newick", suppress_leaf_node_taxa=True)
-        finally:
-            sys.setrecursionlimit(limit)
+def parse_statement(command: str, source: str, **names: str) -> Tree:
+    from ratescape.data.dendropy_reader import QUOTED, parse_tree
 
     def describe(node: Any) -> Node:
-        label, children = labels[int(node.label)], node.child_nodes()
-        return label if children else names.get(label, label), node.edge.length, children
+        label, length, children = describe_dendropy(node)
+        return label and label.removesuffix(QUOTED), length, children
 
-    return flatten(parsed.seed_node, describe, source)
-
-
-def set_labels_aside(statement: Statement, source: str) -> tuple[str, list[str]]:
-    """The tree with a number for each label, and the labels; or the place and cause of a slip in it.
-
-    DendroPy refuses labels with blanks, `=` or braces, and takes a quoted bracket for a real one.
-    """
-    text = statement.text
-    pieces: list[str] = []
-    labels: list[str] = []
-    depth = 0
-    for field in FIELD.finditer(text, text.index("(")):
-        mark, label, length = field[1], PAML_MARK.sub("", field[2]).strip(), field[3]
-        opens = text.startswith("(", field.end())
-        fault = ""
-        if depth == 0 and (pieces or text[: field.start()].rstrip().endswith(",")):
-            fault = "unbalanced parentheses: part of the tree lies outside the outermost pair"
-        elif opens and (label or length is not None or mark == ")"):
-            fault = "a comma or semicolon is missing before '(', or a name with parentheses needs 'quotes'"
-        elif length is not None and not is_number(length := PAML_MARK.sub("", length).strip()):
-            fault = (
-                f"the branch length {shorten(length)!r} is not a number (a name with a colon needs 'quotes')"
-            )
-        elif length and length.isdigit() and re.match(r",\d+\s*[,)]", text[field.end() : field.end() + 30]):
-            fault = "a branch length has a decimal comma, where Newick needs a point"
-        if fault:
-            near = " ".join(text[max(0, field.start() - 20) : field.end() + 10].split())
-            raise InputError(
-                f"{source}, line {statement.line_at(field.end(2))}, near {shorten(near, 80)!r}: {fault}."
-            )
-        depth += {"(": 1, ",": 0, ")": -1}[mark]
-        pieces.append(mark)
-        if not opens:
-            pieces.append(f"{len(labels)}:{length}" if length else str(len(labels)))
-            labels.append(unquote(label))
-    if depth:
-        raise InputError(
-            f"{source}, line {statement.line_at(len(text.rstrip()))}: unbalanced parentheses: the tree ends "
-            f"with {depth} still open. The file may be cut short."
-        )
-    return "".join(pieces) + ";", labels
-
-
-def is_number(text: str) -> bool:
-    return bool(re.fullmatch(r"(?ia)[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|nan|inf|infinity)", text))
+    MEMORY_BYTES.check(BYTES_PER_NODE * (command.count("(") + command.count(",")), source)
+    return flatten(parse_tree(command, source, **names).seed_node, describe, source)
 
 
 def describe_dendropy(node: Any) -> Node:
