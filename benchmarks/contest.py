@@ -18,8 +18,7 @@ from inputs import SCRATCH, DataSet
 THREADS = "2"
 COMMAND = str(Path(sys.executable).with_name("ratescape"))
 SETTINGS = {"default": [], "-blmin 1e-12": ["-blmin", "1e-12"]}
-# IQ-TREE's counted frequencies differ slightly from ours, which moves its likelihood by up to this much.
-EQUAL = 0.05
+EQUAL = 0.01  # log-likelihoods this close count as equal
 Row = dict[str, Any]
 # A child's peak memory starts from its parent's, so a small process starts it and reports.
 _LAUNCHER = """
@@ -91,6 +90,11 @@ def peer(options: Namespace, data: DataSet, *arguments: Any) -> Run:
     return Run(seconds, megabytes, float(re.findall(r"Log-likelihood of the tree: (\S+)", report)[0]))
 
 
+def same_freqs(model: str, result: dict[str, Any]) -> str:
+    """IQ-TREE 2.0 counts gaps towards `+F`, which is another model. It gets our counts instead."""
+    return model.replace("+F+", f"+F{{{','.join(map(repr, result['freqs']))}}}+")
+
+
 def confirmation(options: Namespace, data: DataSet, result: dict[str, Any]) -> float:
     """How far IQ-TREE's score of the exported fit is from ours."""
     tree = SCRATCH / "exported.nwk"
@@ -120,7 +124,14 @@ def contest(
     yield {"work": work, "measured": measured, "target": "confirmed within 0.01", "met": difference < 0.01}
     for setting, flags in SETTINGS.items():
         theirs = peer(
-            options, data, "-te", data.tree, "-m", model, *["-blscale"] * (lengths == "fixed"), *flags
+            options,
+            data,
+            "-te",
+            data.tree,
+            "-m",
+            same_freqs(model, result),
+            *["-blscale"] * (lengths == "fixed"),
+            *flags,
         )
         ratio, warm_ratio = theirs.seconds / mine.seconds, theirs.seconds / in_python
         goals = [f"{target}x"] * bool(target) + [f"{warm_target}x warm"] * bool(warm_target)

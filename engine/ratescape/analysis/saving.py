@@ -76,9 +76,7 @@ def saved_text(result: Fit | Scan) -> str:
         },
         "alignment": {
             "source": _file_name(alignment.source),
-            "notes": [
-                note.replace(alignment.source, _file_name(alignment.source)) for note in alignment.notes
-            ],
+            "notes": alignment.notes,
             "names": alignment.names,
             "iqtree_names": inputs.iqtree_names,
             "n_sites": alignment.n_sites,

@@ -13,7 +13,7 @@ from ratescape.fitting.coordinates import ALPHA_RANGE
 from ratescape.fitting.estimate import Estimate
 from ratescape.fitting.initial import curves_as_given, curves_to_refit, initial_model
 from ratescape.fitting.joint import climb, has_free_scale
-from ratescape.fitting.mixture import refine
+from ratescape.fitting.mixture import MixtureFit, refine
 from ratescape.fitting.starts import TABLE_TOLERANCE, Starts, loosened
 from ratescape.likelihood.curves import log_likelihood
 from ratescape.models.rates import RateDistribution
@@ -131,7 +131,7 @@ class Fitter:
                 ):
                     starts = Starts(end.curves)
                 best = end
-            start = _untried(starts, rates, best, visited)
+            start = _untried(starts, rates, best, visited, curves_move=self._curves_move)
         assert best is not None
         yield Step(rates.name, None, best.log_likelihood, partial(_same, best))
 
@@ -175,22 +175,26 @@ class Fitter:
 
 
 def _untried(
-    starts: Starts, rates: RateSpec, best: Estimate, visited: list[RateDistribution]
+    starts: Starts, rates: RateSpec, best: Estimate, visited: list[RateDistribution], *, curves_move: bool
 ) -> Estimate | None:
     """The best maximum on the table that no earlier climb leads to, if it is near enough to matter."""
-    pinned = [0] if rates.invariant else []
 
-    def height(distribution: RateDistribution) -> float:
-        start = distinct(distribution, pinned=rates.invariant)
-        return refine(starts.table, start, fixed_rates=pinned, tolerance=TABLE_TOLERANCE).log_likelihood
+    def on_table(distribution: RateDistribution) -> MixtureFit:
+        start, pinned = distinct(distribution, pinned=rates.invariant), [0] if rates.invariant else []
+        return refine(starts.table, start, fixed_rates=pinned, tolerance=TABLE_TOLERANCE)
 
-    candidates = starts.free(rates.classes, pinned=rates.invariant)
-    heights = np.array([height(distribution) for distribution in visited])
-    # The table's error, and what new lengths can add, both grow with the data.
-    floor = height(best.distribution) - 2 - 5e-5 * abs(best.log_likelihood)
-    for candidate in candidates:
-        if candidate.log_likelihood > floor and np.abs(heights - candidate.log_likelihood).min() > 0.02:
-            return candidate
+    nearest = on_table(best.distribution).distribution
+    reached = log_likelihood(starts.curves, nearest)
+    misplaced = log_likelihood(starts.curves, best.distribution) - reached
+    if misplaced < -10 * TOLERANCE and nearest not in visited:  # the climb stalled, as it can near rate 0
+        return Estimate(starts.curves, nearest, reached)
+    # A rival can gain what the table misplaces, as it does the best, and what lengths fitted to it can add.
+    floor = reached - 0.5 - 2 * abs(misplaced) - curves_move * (1 + 0.03 * len(starts.curves.lengths))
+    heights = np.array([on_table(distribution).log_likelihood for distribution in visited])
+    for rival in starts.free(rates.classes, pinned=rates.invariant):
+        is_new = np.abs(heights - rival.log_likelihood).min() > 0.02
+        if is_new and log_likelihood(starts.curves, rival.distribution) > floor:
+            return rival
     return None
 
 

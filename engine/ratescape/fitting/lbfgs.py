@@ -14,7 +14,6 @@ from ratescape.runtime.arrays import Floats
 from ratescape.runtime.jit import kernel
 
 _MEMORY = 40
-_WINDOW = 8
 
 
 class Iterate(NamedTuple):
@@ -43,11 +42,12 @@ def maximise(
         return
     steps, changes = np.empty((2, _MEMORY, len(x)))
     inverse_curvature, direction = 1 / curvature, np.empty(len(x))
-    recent = deque([value], maxlen=_WINDOW + 1)
+    window = 3 if tolerance > 0.1 else 8  # a rough fit need not sit out a plateau
+    recent = deque([value], maxlen=window + 1)
     stored = 0
     for _ in range(max_iterations):
         promised = _two_loops(steps, changes, stored, inverse_curvature, gradient, direction)
-        settled = len(recent) > _WINDOW and value - recent[0] < tolerance and promised < tolerance
+        settled = len(recent) > window and value - recent[0] < tolerance and promised < tolerance
         if settled or promised < 1e-5 * tolerance:
             yield Iterate(x, value, True)
             return
