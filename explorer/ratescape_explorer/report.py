@@ -18,7 +18,8 @@ from ratescape_explorer.plots.fit.sites import MOST_DOTS
 from ratescape_explorer.shell.text import asset
 
 _STYLE = """
-body { max-width: 1040px; margin: 32px auto; padding: 0 20px; color: #1b2430; font-family: system-ui, sans-serif; }
+body { max-width: 1040px; margin: 32px auto; padding: 0 20px; }
+body { color: #1b2430; font-family: system-ui, sans-serif; }
 h1 { font-size: 26px; margin-bottom: 12px; overflow-wrap: anywhere; }
 h2 { font-size: 17px; margin: 32px 0 8px; padding-top: 12px; border-top: 1px solid var(--rule); }
 p, .notice, .scroll { margin: 8px 0; }

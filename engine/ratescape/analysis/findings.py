@@ -1,4 +1,4 @@
-"""What a page or a report works out once a fit has ended: a model to compare it with, intervals, the ceiling."""
+"""What a page or a report works out after a fit: a model to compare it with, intervals and the ceiling."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -16,7 +16,6 @@ from ratescape.runtime.errors import InputError
 from ratescape.runtime.progress import Step
 
 _CONTINUOUS_GAMMA = RateSpec("GC", 4)
-_STAND_IN_CLASSES = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,10 +58,10 @@ def _same(found: Findings) -> Findings:
 
 
 def rival(fit: Fit) -> Fit:
-    """The best continuous gamma on the fit's tree and Q. For a continuous gamma, the best four free classes."""
+    """The best continuous gamma on the fit's tree and Q. For a continuous gamma, the best free classes."""
     starts = Starts(fit.curves)
     if fit.spec.rates.kind == "GC":
-        start = starts.free(_STAND_IN_CLASSES, pinned=False)[0]
+        start = starts.free(max(fit.distinguishable_classes, 2), pinned=False)[0]
         return _on_same_tree(fit, RateSpec.free(start.distribution.classes), start)
     return _on_same_tree(fit, _CONTINUOUS_GAMMA, starts.gamma(_CONTINUOUS_GAMMA, free_scale=True))
 

@@ -7,14 +7,17 @@ from ratescape.fitting.classes import distinct
 from ratescape_explorer.shell.lessons import Lesson
 
 SYMBOLS = {
-    r"\gamma_j": "The rate of class $j$: it multiplies every branch length. With lengths re-estimated, the mean is 1.",
+    r"\gamma_j": "The rate of class $j$, which multiplies every branch length. With fitted lengths, the mean "
+    "rate is 1.",
     "f_j": "The weight of class $j$: the share of sites that evolve at its rate.",
     "k": "The number of classes asked for. The data may need fewer.",
-    r"L_i(\gamma)": r"The likelihood of site $i$ at one rate. The fit maximises $\sum_i \log \sum_j f_j L_i(\gamma_j)$.",
+    r"L_i(\gamma)": "The likelihood of site $i$ at one rate. The fit maximises "
+    r"$\sum_i \log L_i$, where $L_i = \sum_j f_j L_i(\gamma_j)$.",
     r"\alpha": "The shape of a gamma distribution of rates. The smaller it is, the more rates vary.",
-    r"Q,\ \kappa,\ \pi": "The substitution matrix, its ratio of transitions to transversions, and its base frequencies.",
+    r"Q,\ \kappa,\ \pi": "The substitution matrix, its ratio of transitions to transversions, and its base "
+    "frequencies.",
     "D(r)": r"$\sum_i L_i(r)/L_i - n$. Its maximum bounds what any further classes could gain.",
-    r"\text{BIC}": r"$p \log n - 2 \log L$, for $p$ parameters and $n$ sites. AIC charges 2 in place of $\log n$.",
+    r"\text{BIC}": r"$p \ln n - 2 \ln L$, for $p$ parameters and $n$ sites. AIC has 2 in place of $\ln n$.",
 }
 
 
@@ -51,17 +54,18 @@ LESSONS = (
         "Ask for six",
         "Three classes fit the 12 primates. How much better will six fit?",
         {"model": "GTR+F+R6"},
-        "No better at all. The six collapse onto the same three rates, and the ceiling shows that on this tree "
-        "no number of classes could gain 0.1. A program that prints six rates here is printing noise.",
+        "No better at all. The six collapse onto the same three rates, and the ceiling shows that on this "
+        "tree no number of classes could gain 0.1. A table of six different rates would only mean that an "
+        "optimiser had stopped early.",
         _six_are_three,
         _launch,
     ),
     Lesson(
         "Let BIC choose",
-        "Free classes can take any shape, and a gamma has only one parameter. Which will BIC choose for the primates?",
+        "Free classes can take any shape, and a gamma has one parameter. Which will BIC choose here?",
         {"model": "GTR+F", "scan": True, "max_classes": 5, "tab": "models"},
-        "The gamma. Three free classes gain less than 1 in log-likelihood for three more parameters. With 12 "
-        "sequences each site says little about its rate, so very different shapes fit alike.",
+        "The gamma, G4. Three free classes gain less than 1 in log-likelihood for three more parameters. "
+        "With 12 sequences each site says little about its rate, so different shapes fit alike.",
         _gamma_wins,
         _launch,
     ),
@@ -70,7 +74,7 @@ LESSONS = (
         "JC ignores that transitions are common. Will it find more variation in rate, or less?",
         {"model": "JC+R3"},
         "Less. Two classes merge, and the fastest rate falls from 2.8 to 1.9, because JC misses repeated "
-        "transitions at fast sites. It fits worse by over 500, yet nothing in its own intervals warns of that.",
+        "transitions at fast sites. It fits worse by over 500, but converges just as well.",
         _wrong_q_hides_a_class,
         _launch,
     ),
@@ -85,11 +89,11 @@ LESSONS = (
     ),
     Lesson(
         "1028 taxa",
-        "The thesis fitted up to five classes to 1028 sequences of 16S rRNA, under K80 with $\\kappa = 1.5$ on "
-        "fixed branch lengths. On data like those, are five enough?",
+        "The thesis fitted up to five classes to 1028 sequences of 16S rRNA, under K80 with "
+        "$\\kappa = 1.5$ on fixed branch lengths. On data like those, are five enough?",
         {"data": "16s-1028", "model": "K80{1.5}+R5", "branch_lengths": "fixed", "tab": "models"},
-        "Far from it. $D(r)$ rises above 0 between every two classes, and the ceiling is more than 1000 higher. "
-        "AIC and BIC keep adding classes because each one is real evidence, not because they fail.",
+        "Far from it. $D(r)$ rises above 0 between every two classes, and the ceiling is more than 1000 "
+        "higher. With so many sequences, each site shows its rate too sharply for five values to serve.",
         lambda view: _room(view) > 1000 and _rises_between_classes(view),
         _launch,
     ),

@@ -12,8 +12,6 @@ from ratescape.data.sources import Upload
 from ratescape.runtime.errors import InputError
 from ratescape.runtime.progress import Step
 
-SAVED_PYTHON = 'result = ratescape.load("fit.json")  # from Download'
-
 
 @dataclass(frozen=True)
 class Request:
@@ -38,19 +36,24 @@ class Request:
                 yield step.map(as_fit)
 
     def python(self) -> str:
-        """Statements that set `result`. Data that have no file are taken from the saved fit."""
+        """Statements that set `fit`, or `scan`. Data that have no file are taken from the saved fit."""
         if self.example:
             data = f"ratescape.example({self.example!r})"
         elif all(isinstance(part, Upload | str | os.PathLike | None) for part in (self.alignment, self.tree)):
             data = f"{_file(self.alignment)!r}, {_file(self.tree)!r}"
         else:
-            return SAVED_PYTHON
+            return saved_python(scan=self.max_classes is not None)
         options = {"max_classes": self.max_classes} if self.max_classes else {}
         arguments = "".join(f", {name}={value!r}" for name, value in (options | self.options).items())
         verb = "scan" if self.max_classes else "fit"
         return (
-            f"alignment, tree = {data}\nresult = ratescape.{verb}(alignment, tree, {self.model!r}{arguments})"
+            f"alignment, tree = {data}\n{verb} = ratescape.{verb}(alignment, tree, {self.model!r}{arguments})"
         )
+
+
+def saved_python(*, scan: bool) -> str:
+    statement = 'scan = ratescape.load("fit.json").scan' if scan else 'fit = ratescape.load("fit.json")'
+    return f"{statement}  # from Download"
 
 
 def _file(source: Any) -> str | None:

@@ -19,7 +19,7 @@ TABS: dict[str, tuple[str, type[Tab]]] = {
     "surface": ("Surface and sliders", SurfaceTab),
     "details": ("Details", DetailsTab),
 }
-_FOLLOWED = ("findings", "tab", "site", "trial", "first_class", "second_class", "mode")
+_FOLLOWED = ("awaiting", "findings", "tab", "site", "trial", "first_class", "second_class", "mode")
 _FADED = {"opacity": "0.4", "transition": "opacity 0.2s 0.3s"}
 _CLEAR = {"opacity": "1", "transition": "none"}
 
@@ -29,7 +29,7 @@ class Results:
         self._view = view
         self._tabs: dict[str, Tab] = {}
         self.headline, self._body = html(margin=(4, 0)), stack()
-        self.layout = stack(self.headline, toggle(view.param.tab), self._body)
+        self.layout = stack(self.headline, toggle(view.param.tab), self._body, visible=False)
         view.param.watch(self._open, "tab", precedence=0)
         self._open()
         view.follow(_FOLLOWED, self._prepare, lambda draw: draw())
@@ -42,11 +42,13 @@ class Results:
         self._body.styles = _FADED
 
     def _prepare(self, coarse: bool) -> Draw:
+        if self._view.awaiting:
+            return lambda: None
         found, tab = self._view.findings, self.open_tab
         return partial(self._draw, words.headline(found.fit), tab, tab.prepare(found, coarse))
 
     def _draw(self, headline: str, tab: Tab, draw_tab: Draw) -> None:
-        self.headline.object = headline
+        self.headline.object, self.layout.visible = headline, True
         draw_tab()
         if tab.layout not in self._body.objects:
             self._body.append(tab.layout)

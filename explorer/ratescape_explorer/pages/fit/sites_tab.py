@@ -86,10 +86,10 @@ class SitesTab(Tab):
         advice = "Click a dot to see that site’s likelihood curve. Drag across the plot to zoom in."
         if fit.n_sites > MOST_DOTS:
             advice += f" The dots are a sample of {MOST_DOTS:,} sites until you do."
-        guide = "The dashed line bounds the 95% interval. The model weighs the curve at each class’s rate."
+        guide = "The dashed line bounds the 95% interval. The model reads the curve at each class."
         return [
             html(words.caption(advice)),
-            plot(along, css_classes=["along-alignment"]),
+            plot(along),
             row(
                 column(self._curve),
                 column(self._field, self._sentence, html(words.caption(guide)), margin=(24, 0)),
@@ -124,8 +124,11 @@ class SitesTab(Tab):
         curve = f"\n    + plots.site_curve_plot(fit, {site})" if used else ""
         return (
             f"sites = fit.sites()\n(\n    plots.sites_plot(fit, sites=sites){curve}\n"
-            "    + plots.site_rates_histogram(fit, sites=sites)\n    + plots.missing_data_plot(fit)\n).cols(2)"
+            "    + plots.site_rates_histogram(fit, sites=sites)\n"
+            "    + plots.missing_data_plot(fit)\n).cols(2)"
         )
 
     def shown(self, found: Findings) -> dict[str, Any]:
-        return {f"sites[{POSTERIOR_RATE.name!r}]": self._sites(found.fit)[POSTERIOR_RATE.name].to_numpy()}
+        return {
+            f"sites[{POSTERIOR_RATE.name!r}].tolist()": self._sites(found.fit)[POSTERIOR_RATE.name].tolist()
+        }

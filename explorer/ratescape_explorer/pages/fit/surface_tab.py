@@ -12,16 +12,17 @@ from ratescape.analysis.findings import Findings
 from ratescape.analysis.result import Fit
 from ratescape.fitting.classes import distinct
 from ratescape.likelihood.curves import log_likelihood
-from ratescape.likelihood.surfaces import Surface, SurfaceGrid
+from ratescape.likelihood.surfaces import Surface
 from ratescape.models.substitution import HAS_EQUAL_FREQS, PARAMETER_NAMES
 from ratescape.runtime.arrays import Floats
 from ratescape_explorer.pages.fit.tabs import Draw, Tab
 from ratescape_explorer.pages.fit.trial import Trial
 from ratescape_explorer.plots.fit.axes import RateAxis
 from ratescape_explorer.plots.fit.surface import (
+    ClassSurfaces,
     axis_labels,
-    class_grid,
     movable_classes,
+    place,
     rate_span,
     subscript,
 )
@@ -57,6 +58,7 @@ class Scene:
     trial: Trial
     log_likelihood: float
     surface: Surface
+    unreadable: bool
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,7 @@ class SurfaceTab(Tab):
         super().__init__(view)
         self.scene: Scene | None = None
         self._origin: Origin | None = None
-        self._grid: tuple[object, bool, SurfaceGrid] | None = None
+        self._surfaces: tuple[object, ClassSurfaces] | None = None
         self._sliders: list[Slider] = []
         self._showing = False
         self._figure = SurfaceFigure(log=True, height=420)
@@ -91,17 +93,19 @@ class SurfaceTab(Tab):
         if self._origin is None or self._origin.fit is not found.fit:
             self._origin = Origin.of(found.fit)
         origin, view = self._origin, self.view
-        trial, count = origin.trial.read(view.trial), origin.trial.distribution.classes
+        text = view.trial
+        trial, count = origin.trial.read(text), origin.trial.distribution.classes
         first, second = min(view.first_class, count) - 1, min(view.second_class, count) - 1
         pair = first, second if second != first else (first + 1) % count
         curves = found.fit.curves.at(model=trial.model)
         subject = origin, pair, trial.model
-        if self._grid is None or self._grid[0] != subject or self._grid[1] > coarse:
-            rates = origin.trial.distribution.rates
-            self._grid = subject, coarse, class_grid(curves, (rates[pair[0]], rates[pair[1]]), coarse=coarse)
-        surface = self._grid[2].through(trial.distribution, pair, profile=view.mode == "profile")
+        if self._surfaces is None or self._surfaces[0] != subject or self._surfaces[1].coarse > coarse:
+            self._surfaces = subject, ClassSurfaces(curves, origin.trial.distribution, pair, coarse=coarse)
+        surface = self._surfaces[1].through(trial.distribution, profile=view.mode == "profile")
         value = log_likelihood(curves, trial.distribution)
-        return partial(self._draw, Scene(origin, pair, trial, value, surface))
+        return partial(
+            self._draw, Scene(origin, pair, trial, value, surface, bool(text) and trial is origin.trial)
+        )
 
     def _draw(self, scene: Scene) -> None:
         before, self.scene = self.scene, scene
@@ -114,9 +118,13 @@ class SurfaceTab(Tab):
                 axis.ticker = [rate for rate, _ in RateAxis(rates[0], rates[-1], zero=False).ticks()]
         self._figure.show(scene.surface, peak=scene.origin.log_likelihood)
         moved = scene.trial != scene.origin.trial
-        self._figure.mark(ESTIMATE, *_place(scene, scene.origin.trial), label="Fit")
-        self._figure.mark(START, *(_place(scene, scene.trial) if moved else ()), label="Sliders")
-        self._cost.object, self._held.object = _cost(scene), caption(_held(scene, self.view.mode))
+        self._figure.mark(
+            ESTIMATE, *place(scene.surface, scene.origin.trial.distribution, scene.pair), label="Fit"
+        )
+        tried = place(scene.surface, scene.trial.distribution, scene.pair) if moved else []
+        self._figure.mark(START, *tried, label="Sliders")
+        self._cost.object = _cost(scene)
+        self._held.object = caption(_held(scene.origin.fit, self.view.mode))
         self._reset.disabled = not moved
         self._show_values()
 
@@ -188,7 +196,8 @@ class SurfaceTab(Tab):
         self._showing = False
 
     def python(self, found: Findings) -> str:
-        assert self.scene is not None
+        if self.scene is None:
+            return "plots.class_surface_plot(fit)"
         classes = tuple(j + 1 for j in self.scene.pair)
         plot = f"plots.class_surface_plot(tried, {classes}, profile={self.view.mode == 'profile'})"
         return (
@@ -213,16 +222,11 @@ def _notches(value: float, low: float, high: float) -> Floats:
     return notches
 
 
-def _place(scene: Scene, trial: Trial) -> list[float]:
-    """A rate beyond an axis, such as 0, sits at its end."""
-    axes = scene.surface.rates1, scene.surface.rates2
-    rates = trial.distribution.rates
-    return [float(np.clip(rates[j], axis[0], axis[-1])) for j, axis in zip(scene.pair, axes, strict=True)]
-
-
 def _cost(scene: Scene) -> str:
     change = scene.log_likelihood - scene.origin.log_likelihood
-    if scene.trial == scene.origin.trial:
+    if scene.unreadable:
+        text = "The link’s slider values do not suit this fit, and were left out."
+    elif scene.trial == scene.origin.trial:
         text = "Move a slider, or click the surface, to see what it costs."
     elif np.isinf(change):
         text = "These values make the data <b>impossible</b>."
@@ -233,18 +237,19 @@ def _cost(scene: Scene) -> str:
     )
 
 
-def _held(scene: Scene, mode: str) -> str:
-    fit = scene.origin.fit
+def _held(fit: Fit, mode: str) -> str:
     if fit.spec.rates.kind == "GC":
-        start = "A continuous gamma has no classes to move, so these are the best free classes on its tree and Q. "
+        start = "A continuous gamma has no classes to move, so these are the best free ones on its tree. "
     elif distinct(fit.distribution).classes == 1:
         start = "The fit has one rate, which is cut into two equal classes here. "
     elif fit.spec.rates.kind != "R":
         start = f"{fit.name} ties its classes together. Here they move freely, so a move can gain. "
+    elif distinct(fit.distribution).classes < fit.distribution.classes:
+        start = "Classes that coincide count as one here. "
     else:
         start = ""
     shared = "The two classes share their weight in the best way at each point. " * (mode == "profile")
     return (
-        f"{start}{shared}Branch lengths stay as fitted, and all else as the sliders say. Nothing is refitted, "
-        "so this valley is narrower than the intervals."
+        f"{start}{shared}Branch lengths stay as fitted, and all else as the sliders say. Since those are not "
+        "refitted, the valley is narrower than the intervals."
     )

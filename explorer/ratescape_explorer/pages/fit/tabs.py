@@ -107,7 +107,7 @@ class ModelsTab(Tab):
         else:
             ceiling = [html("<h2>The ceiling</h2>" + words.caption("It has not been worked out yet."))]
         if (scan := found.fit.scan) is None:
-            offer = "Only one model was fitted. A scan fits every k and the gamma models, and says which to prefer."
+            offer = "Only one model was fitted. A scan fits every k and the baselines, and chooses."
             compare = button("Compare all models", self.view.compare)
             return [
                 row(html(f"<p>{offer}</p>", styles={"flex": "1 1 300px"}, align="center"), compare),
@@ -138,7 +138,7 @@ class ModelsTab(Tab):
         ]
 
     def python(self, found: Findings) -> str:
-        comparison = "plots.criteria_plot(result) + plots.ladder_plot(result) + " if found.fit.scan else ""
+        comparison = "plots.criteria_plot(scan) + plots.ladder_plot(scan) + " if found.fit.scan else ""
         return f"ceiling = fit.ceiling()\n{comparison}plots.gradient_plot(fit, ceiling)"
 
     def shown(self, found: Findings) -> dict[str, Any]:

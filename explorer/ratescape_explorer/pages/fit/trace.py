@@ -1,25 +1,56 @@
-"""The log-likelihood of a fit under way."""
+"""A fit under way, with a live trace of its log-likelihood."""
+
+from collections.abc import Callable
 
 import numpy as np
 import panel as pn
 from bokeh.models import ColumnDataSource, NumeralTickFormatter
 from bokeh.plotting import figure
 
+from ratescape.analysis.result import Fit
 from ratescape_explorer.plots.style import ESTIMATE
+from ratescape_explorer.shell.jobs import Job
+from ratescape_explorer.shell.layout import stack
+from ratescape_explorer.shell.progress import JobProgress
+from ratescape_explorer.shell.session import Session
 
 _MOST_POINTS = 400
 
 
-class LiveTrace:
-    def __init__(self) -> None:
+class TracedProgress(JobProgress[Fit]):
+    """The trace comes and goes with the progress bar. It is built once a fit lasts long enough to show it."""
+
+    def __init__(
+        self, session: Session, on_result: Callable[[Fit], None], on_end: Callable[[], None]
+    ) -> None:
+        super().__init__(session, on_result, self._draw)
+        self._on_end = on_end
+        self._trace = stack(visible=False, styles={"flex": "1 1 100%"})
+        self._bar.append(self._trace)
+
+    def _deliver(self, job: Job[Fit]) -> None:
+        try:
+            super()._deliver(job)
+        finally:
+            self._on_end()
+
+    def _draw(self, job: Job[Fit]) -> None:
+        values = np.array(job.trace.copy())
+        self._trace.visible = len(values) > 0 and not job.ended
+        if not self._trace.visible:
+            return
+        if not self._trace.objects:
+            self._build()
+        steps = np.arange(len(values))[:: -1 - len(values) // _MOST_POINTS]
+        self._source.data = {"step": steps + 1, "value": values[steps]}
+        self._figure.title.text = f"Log-likelihood at step {len(values):,}: {values[-1]:,.2f}"
+
+    def _build(self) -> None:
         self._source = ColumnDataSource({"step": [], "value": []}, name="fit_trace", syncable=False)
-        self._figure = figure(height=150, sizing_mode="stretch_width", tools="", toolbar_location=None)
+        self._figure = figure(
+            height=150, sizing_mode="stretch_width", tools="", toolbar_location=None, title=""
+        )
         self._figure.line("step", "value", source=self._source, **ESTIMATE.line)
         self._figure.yaxis.formatter = NumeralTickFormatter(format="0,0.[0]")
         self._figure.yaxis.ticker.desired_num_ticks = 3
-        self.layout = pn.pane.Bokeh(self._figure, sizing_mode="stretch_width", margin=0)
-
-    def show(self, trace: list[float]) -> None:
-        steps = np.arange(len(trace))[:: -1 - len(trace) // _MOST_POINTS]
-        self._source.data = {"step": steps + 1, "value": np.array(trace)[steps]}
-        self._figure.title.text = f"Log-likelihood at step {len(trace):,}: {trace[steps[0]]:,.2f}"
+        self._trace.objects = [pn.pane.Bokeh(self._figure, sizing_mode="stretch_width", margin=0)]

@@ -17,15 +17,14 @@ from ratescape.data.examples import EXAMPLES
 from ratescape.data.sources import Upload
 from ratescape.models.strings import RateSpec
 from ratescape.runtime import limits
-from ratescape.runtime.errors import InputError
 from ratescape.runtime.progress import finish
 from ratescape_explorer.pages import FIT
 from ratescape_explorer.pages.fit.files import FilePanel
 from ratescape_explorer.pages.fit.lessons import LESSONS, SYMBOLS
 from ratescape_explorer.pages.fit.model_editor import ModelEditor
-from ratescape_explorer.pages.fit.request import SAVED_PYTHON, Request, load_steps
+from ratescape_explorer.pages.fit.request import Request, load_steps, saved_python
 from ratescape_explorer.pages.fit.results import TABS, Results
-from ratescape_explorer.pages.fit.trace import LiveTrace
+from ratescape_explorer.pages.fit.trace import TracedProgress
 from ratescape_explorer.plots.fit import words
 from ratescape_explorer.report import report_html
 from ratescape_explorer.shell.controls import button, field, select, toggle
@@ -39,17 +38,9 @@ from ratescape_explorer.shell.view import View
 
 OWN = "own"
 _OPENING = Request("primates", None, None, "GTR+F+R3", None, {})
-_FITTED = (
-    "data",
-    "model",
-    "scan",
-    "max_classes",
-    "branch_lengths",
-    "min_bases",
-    "seed",
-    "shared_taxa",
-    "tree_index",
-)
+_OPTIONS = ("branch_lengths", "min_bases", "seed")
+_TREE_OPTIONS = ("shared_taxa", "tree_index")
+_FITTED = ("data", "model", "scan", "max_classes", *_OPTIONS, *_TREE_OPTIONS)
 _LOOKED_AT = ("chosen", "site", "trial", "first_class", "second_class")
 _CLASSES = 1, limits.CLASSES.value
 
@@ -87,6 +78,7 @@ class FitView(View):
         objects={"Slice at the sliders’ weights": "slice", "Profile over the two weights": "profile"}
     )
     findings = param.ClassSelector(class_=Findings, doc="The fit on show, and what is known about it so far.")
+    awaiting = param.Boolean(doc="Whether a link's own fit is still to come, so that nothing is on show yet.")
 
     question = FIT.question
     symbols = SYMBOLS
@@ -120,11 +112,11 @@ class FitView(View):
 
     def build(self) -> Any:
         self.stale = StaleMarker(self, (*_FITTED, "files_received"))
-        self.progress: JobProgress[Fit] = JobProgress(self.session, self._fitted, self._fitting)
+        self.progress = TracedProgress(self.session, self._fitted, self._stop_awaiting)
         self.follow_up: JobProgress[Findings] = JobProgress(self.session, self._found, self._finding)
         self._arrive: tuple[Callable[[Fit], None], bool]
-        self._python, self._trace, self._tracing = _OPENING.python(), None, stack(visible=False)
-        self._files: FilePanel | None = None
+        self._python = _OPENING.python()
+        self.files: FilePanel | None = None
         self._about_data = stack()
         self._open()
         self.results = Results(self)
@@ -144,35 +136,43 @@ class FitView(View):
             group("Model", *ModelEditor(self).controls, launch),
             group("Options", *options),
         ]
-        status = stack(self.progress, self._tracing, self.stale)
+        status = stack(self.progress, self.stale)
         return workbench(controls, status, self.results.layout, self.follow_up)
 
     def _open(self) -> None:
-        """There is always a result on show: the one given, or the opening example until another arrives."""
+        """There is always a result: the one given or asked for, and failing that the opening example."""
         source = self._source
         if source is None:
             self.findings = self.opening()
-            defaults = {name: type(self).param[name].default for name in self.stale.settings()}
-            self.stale.fresh(defaults)
-            if self.stale.settings() != defaults and self.data != OWN:
+            if self.stale.settings() != self._defaults() and self.data != OWN:
+                self.awaiting = True
                 self.launch()
+            if not self.progress.running:
+                self._stop_awaiting()
         elif isinstance(source, Fit | Scan):
-            self._adopt(SAVED_PYTHON, as_fit(source))
+            self._adopt(as_fit(source))
         else:
             self._alignment, self.data = source, OWN
             request = self._request()
             self._launched(request, self.stale.settings(), finish(request.steps()))
 
+    def _defaults(self) -> dict[str, object]:
+        return {name: type(self).param[name].default for name in self.stale.settings()}
+
+    def _stop_awaiting(self) -> None:
+        self.awaiting = False
+        if self.findings is self.opening():
+            self.stale.fresh(self._defaults())
+
     def _request(self) -> Request:
-        options = {name: getattr(self, name) for name in ("branch_lengths", "min_bases", "seed")}
-        if self.data == OWN and self._tree is not None:
-            options |= {"shared_taxa": self.shared_taxa, "tree_index": self.tree_index}
+        own_tree = self.data == OWN and self._tree is not None
+        options = {name: getattr(self, name) for name in _OPTIONS + _TREE_OPTIONS * own_tree}
         changed = {name: value for name, value in options.items() if value != self.param[name].default}
         example, classes = None if self.data == OWN else self.data, self.max_classes if self.scan else None
         return Request(example, self._alignment, self._tree, self.model, classes, changed)
 
     def launch(self, *, afresh: bool = False) -> None:
-        """Fit with the present settings. The Fit button starts `afresh`; a link or a preset keeps its site and sliders."""
+        """Fit with the present settings. Only `afresh` forgets the site and sliders, which a link may set."""
         request = self._request()
         self._arrive = partial(self._launched, request, self.stale.settings()), afresh
         self.progress.start(request.steps)
@@ -183,30 +183,18 @@ class FitView(View):
         self.launch(afresh=True)
 
     def receive(self, role: str, upload: Upload | None) -> None:
-        """Take a file as the "alignment", the "tree" (None removes it) or a "saved" fit, which opens at once."""
-        try:
-            limits.UPLOAD_BYTES.check(len(upload.content) if upload else 0, upload.name if upload else "")
-        except InputError as refusal:
-            self.progress.notice.fail(refusal)
-            return
+        """Take the "alignment", the "tree" (None removes it), or a "saved" fit, which opens at once."""
         if role == "saved" and upload:
-            self._arrive = partial(self._adopt, f"result = ratescape.load({upload.name!r})"), True
+            self._arrive = self._adopt, True
             self.progress.start(partial(load_steps, upload))
             return
+        if not self.progress.running:
+            self.progress.notice.clear()
         if role == "alignment":
             self._alignment = upload
         else:
             self._tree = upload
         self.param.update(data=OWN, files_received=self.files_received + 1)
-
-    def _fitting(self, job: Job[Fit]) -> None:
-        trace = job.trace.copy()
-        self._tracing.visible = bool(trace) and not job.ended
-        if self._tracing.visible:
-            if self._trace is None:
-                self._trace = LiveTrace()
-                self._tracing.objects = [self._trace.layout]
-            self._trace.show(trace)
 
     def _fitted(self, fit: Fit) -> None:
         arrive, afresh = self._arrive
@@ -217,15 +205,17 @@ class FitView(View):
 
     def _launched(self, request: Request, settings: dict[str, object], fit: Fit) -> None:
         cancelled = self.progress.job is not None and self.progress.job.status == "cancelled"
-        self._python = SAVED_PYTHON if cancelled else request.python()
+        self._python = saved_python(scan=request.max_classes is not None) if cancelled else request.python()
         self.stale.fresh(settings)
         self._show(fit)
 
-    def _adopt(self, python: str, fit: Fit) -> None:
+    def _adopt(self, fit: Fit) -> None:
         """Show a finished fit, and set the controls so that Fit would repeat it."""
-        self._alignment, self._tree, self._python = fit.inputs.alignment, fit.inputs.tree, python
+        self._alignment, self._tree = fit.inputs.alignment, fit.inputs.tree
+        self._python = saved_python(scan=fit.scan is not None)
         spec = replace(fit.spec, rates=RateSpec()) if fit.scan else fit.spec
         settings = {"model": str(spec), "scan": fit.scan is not None, **vars(fit.inputs.settings)}
+        settings["chosen"] = fit.name if fit.scan and fit.name != fit.scan.chosen else ""
         self.param.update(data=OWN, tree_index=0, files_received=self.files_received + 1, **settings)
         self.stale.fresh()
         self._show(fit)
@@ -249,18 +239,19 @@ class FitView(View):
 
     def _show_data(self, *_events: object) -> None:
         if self.data == OWN:
-            self._files = self._files or FilePanel(self)
-            self._files.show(self._alignment, self._tree)
-            self._about_data.objects = [self._files.layout]
+            self.files = self.files or FilePanel(self)
+            self.files.show(self._alignment, self._tree)
+            self._about_data.objects = [self.files.layout]
         else:
             self._about_data.objects = [html(words.example_credit(EXAMPLES[self.data]))]
 
     def python(self) -> str:
-        scan = "result" if "ratescape.scan(" in self._python else "result.scan"
-        pick = f"{scan}[{self.fit.name!r}]" if self.fit.scan else "result"
+        if self.awaiting:
+            return f"import ratescape\n\n{self._request().python()}\n"
+        pick = f"fit = scan[{self.fit.name!r}]\n" if self.fit.scan else ""
         return (
             "import ratescape\nfrom ratescape_explorer.plots import fit as plots\n\n"
-            f"{self._python}\nfit = {pick}\n\n{self.results.open_tab.python(self.findings)}\n"
+            f"{self._python}\n{pick}\n{self.results.open_tab.python(self.findings)}\n"
         )
 
     def shown(self) -> Mapping[str, Any]:
@@ -269,7 +260,7 @@ class FitView(View):
 
     def downloads(self) -> Downloads:
         complete = self.findings if self.findings.ceiling else self.fit
-        return {"report.html": partial(report_html, complete), **exports(self.fit)}
+        return {} if self.awaiting else {"report.html": partial(report_html, complete), **exports(self.fit)}
 
 
 def _of_scan(fit: Fit, name: str) -> Fit:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ratescape.runtime.arrays import Floats
-from ratescape_explorer.plots.style import frame, keep_legible
+from ratescape_explorer.plots.style import frame
 
 RATE = hv.Dimension("rate", label="Rate γ")
 _MOST_DECADES = 7
@@ -63,9 +63,12 @@ def signed_log_ticks(low: float, high: float) -> list[tuple[float, str]]:
     step = 1 + int(np.arcsinh(high) - np.arcsinh(low)) // 20
     sizes = [10**power for power in range(1, 10, step)]
     values = [*(-size for size in sizes), 0, *sizes]
-    return [
-        (float(np.arcsinh(value)), f"{value:,}".replace("-", "−")) for value in values if low <= value <= high
-    ]
+    return [(float(np.arcsinh(value)), _power_label(value)) for value in values if low <= value <= high]
+
+
+def _power_label(value: int) -> str:
+    size = abs(value)
+    return "−" * (value < 0) + (str(size) if size <= 1000 else "10" + "⁴⁵⁶⁷⁸⁹"[len(str(size)) - 5])
 
 
 def framed(layers: list[Any], height: int, *, hooks: tuple[Any, ...] = (), **options: Any) -> hv.Overlay:
@@ -75,9 +78,8 @@ def framed(layers: list[Any], height: int, *, hooks: tuple[Any, ...] = (), **opt
 
 def _tidy(plot: Any, _element: Any) -> None:
     figure = plot.state
-    figure.toolbar.logo, figure.output_backend = None, "canvas"
+    figure.toolbar.logo = None
     figure.axis.axis_label_text_font_style = "normal"
     for legend in figure.legend:
         if legend.padding:
-            legend.update(location="left", padding=0, margin=0, border_line_color=None, click_policy="none")
-            keep_legible(legend)
+            legend.update(location="left", padding=0, margin=0, click_policy="none")

@@ -8,6 +8,8 @@ from ratescape.analysis.findings import as_fit
 from ratescape.analysis.result import Fit
 from ratescape.fitting.classes import distinct
 from ratescape.fitting.npmle import Ceiling
+from ratescape.likelihood.curves import mix
+from ratescape.runtime.arrays import Floats
 from ratescape.runtime.errors import InputError
 from ratescape_explorer.plots.fit.axes import RATE, RateAxis, framed, signed_log_ticks
 from ratescape_explorer.plots.style import ESTIMATE, MUTED, OUTLINE, SERIES
@@ -85,8 +87,11 @@ def gradient_plot(result: Fit | Scan, ceiling: Ceiling | None = None, *, height:
     before, after = (np.array(values)[inside] for values in (ceiling.start_gradient, ceiling.gradient))
     top, bottom = min(max(before.max(), 10.0), _HIGHEST_GRADIENT), min(before.min(), after.min(), -10.0)
     x = axis.place(grid[inside])
+    x_before, before = _with_own_classes(fit, grid[inside], before)
     layers = [
-        hv.Curve((x, np.arcsinh(before)), rate, slope, label=fit.name).opts(**ESTIMATE.line),
+        hv.Curve((axis.place(x_before), np.arcsinh(before)), rate, slope, label=fit.name).opts(
+            **ESTIMATE.line
+        ),
         hv.Curve((x, np.arcsinh(after)), rate, slope, label="Ceiling").opts(color=SERIES[0], line_width=1.5),
         hv.HLine(0).opts(color=MUTED, line_width=1),
         hv.Scatter((axis.place(heavy), np.zeros(len(heavy))), rate, slope, label="Its classes").opts(
@@ -95,3 +100,14 @@ def gradient_plot(result: Fit | Scan, ceiling: Ceiling | None = None, *, height:
     ]
     limits = np.arcsinh(bottom) - 0.3, np.arcsinh(top) + 0.5
     return framed(layers, height, ylim=limits, yticks=signed_log_ticks(bottom, top), **axis.options())
+
+
+def _with_own_classes(fit: Fit, grid: Floats, slopes: Floats) -> tuple[Floats, Floats]:
+    """On a large tree D dips sharply at each class, and the grid would step over the dips."""
+    if fit.spec.rates.kind == "GC":
+        return grid, slopes
+    rates, weights = distinct(fit.distribution).arrays()
+    counts = fit.curves.counts
+    at_classes = mix(fit.curves.log_curves(rates), weights)[1] @ counts / weights - counts.sum()
+    order = np.argsort(np.append(grid, rates))
+    return np.append(grid, rates)[order], np.append(slopes, at_classes)[order]

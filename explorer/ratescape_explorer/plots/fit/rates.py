@@ -74,7 +74,7 @@ def distribution_plot(
 def classes_plot(
     result: Fit | Scan, uncertainty: Uncertainty | None = None, *, height: int = 300
 ) -> hv.Overlay:
-    """Each class at its rate and weight, with the intervals of `fit.uncertainty()`. Under `+GC`, the density."""
+    """Each class at its rate and weight, with the intervals of `fit.uncertainty()`. For +GC, a density."""
     fit = as_fit(result)
     axis = _axis(fit)
     if _is_continuous(fit):

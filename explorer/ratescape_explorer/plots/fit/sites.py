@@ -53,6 +53,10 @@ def sites_plot(
     sites = as_fit(result).sites() if sites is None else sites
     used, dots = drawn_sites(sites, span)
     windows = used.groupby(np.arange(len(used)) // max(len(used) // _WINDOWS, 9)).mean()
+    # The line breaks across long stretches that hold no data.
+    jumps = windows["site"].diff()
+    breaks = windows[jumps > 8 * jumps.median()].rename(index=lambda row: row - 0.5) * np.nan
+    windows = pd.concat([windows, breaks]).sort_index()
     tooltips = [("column", "@site"), ("rate", "@posterior_mean_rate"), ("bases", "@observed_bases")]
     points = hv.Scatter(dots, SITE, [POSTERIOR_RATE, "observed_bases"], label="Site")
     points.opts(color=SERIES[0], size=4, alpha=0.5, line_color=None, hover_tooltips=tooltips)
@@ -71,11 +75,12 @@ def sites_plot(
 
 
 def _zoom_by_dragging(plot: Any, _element: Any) -> None:
+    plot.state.name = "sites"
     plot.state.toolbar.active_drag = plot.state.select_one(BoxZoomTool)
 
 
 def site_curve_plot(result: Fit | Scan, site: int, *, height: int = 260) -> hv.Overlay:
-    """The log-likelihood of one column, counted from 1, against its rate. Sites of one fit share their axes."""
+    """The log-likelihood of one column, counted from 1, against its rate. All sites share their axes."""
     fit = as_fit(result)
     of_site, table = fit.curves.patterns.of_site, fit.fine_table
     if not 1 <= site <= len(of_site):

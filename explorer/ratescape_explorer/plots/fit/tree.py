@@ -70,8 +70,9 @@ def tree_plot(result: Fit | Scan, *, height: int | None = None) -> hv.Overlay:
 
 
 def _name_rows(names: list[str], room: int, crowded: bool, plot: Any, _element: Any) -> None:
-    """The names are the axis's labels, so the browser thins them at each zoom and draws them as plain text."""
+    """The names are the axis's labels, so the browser thins them at each zoom and draws them as text."""
     figure = plot.state
+    figure.name = "tree"
     ticker = BasicTicker(min_interval=1, desired_num_ticks=room, num_minor_ticks=0, mantissas=[1, 2, 3, 5])
     figure.yaxis.ticker = figure.ygrid.ticker = ticker
     figure.yaxis.formatter = CustomJSTickFormatter(args={"names": names}, code="return names[tick] ?? ''")

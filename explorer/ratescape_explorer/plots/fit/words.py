@@ -16,6 +16,7 @@ from ratescape.likelihood.curves import rate_range
 from ratescape_explorer.plots.fit.rates import class_bounds, class_name, classes_of
 from ratescape_explorer.shell.text import table_html
 
+_CODE = "display:block;max-height:6.2em;overflow:auto;user-select:all"
 GRADIENT_CAPTION = (
     "D(r) is the slope of the log-likelihood towards a new class at rate r. Where it rises above 0, such a "
     "class would help. At the ceiling it does so nowhere."
@@ -23,8 +24,10 @@ GRADIENT_CAPTION = (
 LADDER_CAPTION = (
     "The free classes at each k. A circle’s area is its weight; classes that coincide are one circle."
 )
-HISTOGRAM_CAPTION = "Each site fitted on its own. A constant site has its maximum at 0, and one that looks saturated has none (∞)."
-_MOST_NAMED_MODELS = 30
+HISTOGRAM_CAPTION = (
+    "Each site is fitted on its own. A constant site has its maximum at 0, and one that looks saturated "
+    "has none (∞)."
+)
 
 
 def caption(text: str) -> str:
@@ -50,8 +53,11 @@ def _counted(count: int) -> str:
 def headline(fit: Fit) -> str:
     """The result in a sentence, then each warning about it."""
     warnings = f'<div class="notice warning">{escape(chr(10).join(fit.flags))}</div>' if fit.flags else ""
-    notes = caption(" ".join(fit.notes)) if fit.notes else ""
-    return f'<p class="lead">{escape(fit.sentence())}</p>{warnings}{notes}'
+    notes = fit.notes
+    if fit.scan and len(fit.scan.fits) > 1:
+        this = "this one" if fit.name == fit.scan.chosen else fit.scan.chosen
+        notes.insert(0, f"Of {len(fit.scan.fits)} models, BIC chooses {this}.")
+    return f'<p class="lead">{escape(fit.sentence())}</p>{warnings}{caption(" ".join(notes))}'
 
 
 def credit(fit: Fit) -> str:
@@ -184,11 +190,11 @@ def models_table(scan: Scan) -> str:
         "",
     ]
     text = (
-        "Δ is the distance from the best model. The held-out loss is the same for the log-likelihood of sites "
-        "left out of the fit, in five folds, with its standard error."
+        "▶ marks the model chosen, and Δ is the distance from the best. The held-out loss is that distance "
+        "for the log-likelihood of sites left out of the fit, in five folds, with its standard error."
     )
     for cause in dict.fromkeys(scan.skipped.values()):
-        names = [name for name, why in scan.skipped.items() if why == cause][:_MOST_NAMED_MODELS]
+        names = [name for name, why in scan.skipped.items() if why == cause]
         text += f" No fit for {', '.join(names)}: {cause.rstrip('.')}."
     return _table(rows, titles) + caption(text)
 
@@ -249,7 +255,7 @@ def details(fit: Fit) -> str:
     }
     strings = {"IQ-TREE": fit.iqtree["model"], "RAxML-NG": fit.raxml_model}
     cells = {name: escape(text) for name, text in facts.items()}
-    cells |= {name: f'<code style="user-select:all">{escape(text)}</code>' for name, text in strings.items()}
+    cells |= {name: f'<code style="{_CODE}">{escape(text)}</code>' for name, text in strings.items()}
     rows = "".join(
         f'<tr><th style="vertical-align:top;white-space:nowrap">{name}</th>'
         f'<td style="text-align:left;overflow-wrap:anywhere">{cell}</td></tr>'

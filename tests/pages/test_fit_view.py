@@ -1,0 +1,244 @@
+"""The fit page without a browser."""
+
+import io
+import re
+from dataclasses import replace
+from urllib.parse import parse_qsl
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import ratescape
+from input_cases import CASES, INPUTS, case_id
+from ratescape.data.sources import Upload
+from ratescape.runtime.progress import Step
+from ratescape_explorer.pages.fit import FitView, picker
+from ratescape_explorer.pages.fit.model_editor import ModelEditor
+from ratescape_explorer.pages.fit.results import TABS
+
+CLEAN = -638.6740659665  # from IQ-TREE
+
+
+def send(view, role, name, content=None):
+    """Play the browser's part in an upload."""
+    content = (INPUTS / name).read_bytes() if content is None else content
+    view.data = "own"
+    button, replies = view.files.pickers[role], []
+    button._send_msg = replies.append
+    button._handle_msg({"name": name, "size": len(content)})
+    while asked := replies.pop():
+        button._handle_msg({"chunk": content[asked["start"] : asked["stop"]]})
+
+
+def agrees_with_snippet(view):
+    variables = {}
+    exec(view.python(), variables)
+    for expression, shown in view.shown().items():
+        same = shown if isinstance(shown, str) else pytest.approx(shown, rel=1e-9, nan_ok=True)
+        assert eval(expression, variables) == same, expression
+
+
+@pytest.fixture(scope="module")
+def uploader():
+    view = FitView(model="JC", branch_lengths="fixed", data="own", tab="details")
+    view.follow_up.start = lambda work: None
+    return view
+
+
+@pytest.mark.parametrize("case", CASES, ids=case_id)
+def test_every_case_through_the_upload(uploader, case, monkeypatch):
+    monkeypatch.setattr(picker, "CHUNK_BYTES", 100)
+    before = uploader.fit
+    send(uploader, "alignment", case["alignment"])
+    send(uploader, "tree", case["tree"])
+    uploader.launch()
+    if case["expected"] == "same":
+        assert uploader.progress.notice.text == uploader.notice.text == uploader.stale.text == ""
+        assert uploader.fit is not before
+        assert uploader.fit.log_likelihood == pytest.approx(CLEAN, abs=1e-8)
+    else:
+        assert re.search(case["message_regex"], uploader.progress.notice.text)
+        assert uploader.fit is before
+        assert uploader.stale.text.startswith("Stale")
+
+
+@pytest.mark.parametrize(
+    ("tree", "way_out", "taxa"), [("r10.nwk", {"shared_taxa": True}, 7), ("r16.nwk", {"tree_index": 2}, 8)]
+)
+def test_the_ways_out_of_a_refusal(tree, way_out, taxa, monkeypatch):
+    view = FitView(data="own", model="JC", min_bases=3, tab="tree", **way_out)
+    send(view, "alignment", "clean.fasta")
+    send(view, "tree", tree)
+    view.launch()
+    assert (view.fit.inputs.alignment.n_taxa, view.fit.inputs.settings.min_bases) == (taxa, 3)
+    monkeypatch.chdir(INPUTS)
+    agrees_with_snippet(view)
+
+
+def test_an_upload_over_the_limit_is_refused_before_any_of_it_is_sent(monkeypatch):
+    monkeypatch.setenv("RATESCAPE_MAX_UPLOAD_BYTES", "100")
+    view = FitView()
+    send(view, "alignment", "clean.fasta")
+    assert re.match(r"clean.fasta: .*over the limit of 100", view.progress.notice.text)
+    assert view.files_received == 0
+    view.files.pickers["tree"]._handle_msg({"name": "grown.nwk", "size": 10})
+    view.files.pickers["tree"]._handle_msg({"chunk": b"(" * 101})
+    assert view.progress.notice.text.startswith("grown.nwk: ")
+    assert view.files_received == 0
+
+
+def test_names_from_the_browser_are_never_paths():
+    path = str(INPUTS / "clean.fasta")
+    view = FitView(link={"data": path, "source": path})
+    assert view.link_notice.text.count("left out") == 2
+    send(view, "alignment", path, b"")
+    view.launch()
+    assert re.search("empty|no sequences", view.progress.notice.text)
+    assert view.fit is view.opening().fit
+
+
+def test_cancel_keeps_the_best_fit_so_far(monkeypatch, tmp_path):
+    view, fit_steps = FitView(tab="details"), ratescape.fit_steps
+
+    def interrupted(*arguments, **options):
+        for step in fit_steps(*arguments, **options):
+            if step.log_likelihood is not None:
+                view.progress.cancel()
+            yield step
+
+    monkeypatch.setattr(ratescape, "fit_steps", interrupted)
+    view.launch()
+    assert view.progress.notice.text == "Cancelled. This is the best result so far."
+    assert [view.fit.log_likelihood] == view.progress.job.trace
+    assert view.fit.log_likelihood < view.opening().fit.log_likelihood
+    assert "not converged" in view.results.headline.object
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "fit.json").write_text(view.downloads()["fit.json"]())
+    agrees_with_snippet(view)
+
+
+def test_a_failed_job_leaves_the_earlier_result(monkeypatch):
+    def failing(*_arguments, **_options):
+        yield Step("Fitting", None, -1.0)
+        raise MemoryError("no room")
+
+    view = FitView()
+    monkeypatch.setattr(ratescape, "fit_steps", failing)
+    view.launch()
+    assert "no room" in view.progress.notice.text
+    assert view.findings is view.opening()
+
+
+def test_a_link_whose_fit_is_refused_falls_back_to_the_example():
+    view = FitView(link={"model": "GTR+F+R65", "seed": "3"})
+    assert "over the limit" in view.progress.notice.text
+    assert "GTR+F+R3" in view.results.headline.object
+    assert view.stale.text.startswith("Stale")
+
+
+def test_a_scan_is_saved_and_opened_on_the_model_that_was_on_show(monkeypatch, tmp_path):
+    view = FitView(model="HKY+F", scan=True, max_classes=2, tab="models")
+    view.chosen = "R2"
+    assert view.fit.name == "R2" != view.fit.scan.chosen
+    agrees_with_snippet(view)
+    saved = view.downloads()["fit.json"]()
+
+    other = FitView(tab="details")
+    send(other, "saved", "fit.json", saved.encode())
+    assert (other.model, other.scan, other.chosen, other.stale.text) == ("HKY+F", True, "R2", "")
+    assert other.fit.log_likelihood == pytest.approx(view.fit.log_likelihood, abs=1e-6)
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "fit.json").write_text(saved)
+    agrees_with_snippet(other)
+
+    send(other, "saved", "fit.json", saved[:5000].encode())
+    assert "damaged" in other.progress.notice.text
+    assert other.fit.name == "R2"
+
+
+def test_menus_write_the_model_string_and_follow_it():
+    view = FitView()
+    editor = ModelEditor(view)
+    for change, model in [
+        ({"classes": 5}, "GTR+F+R5"),
+        ({"matrix": "K80"}, "K80+R5"),
+        ({"rates": "I+G"}, "K80+I+G5"),
+        ({"rates": "I+"}, "K80+I"),
+        ({"rates": "scan"}, "K80"),
+    ]:
+        editor.param.update(change)
+        assert (view.model, view.scan) == (model, change == {"rates": "scan"})
+    view.model = "hky85{2} + fo + i + r2"
+    assert (editor.matrix, editor.rates, editor.classes, view.scan) == ("HKY", "I+R", 2, False)
+    editor.classes = 3
+    assert view.model == "HKY{2}+FO+I+R3"
+    view.model = "HKY+X"
+    view.launch()
+    assert "'X'" in view.progress.notice.text
+
+
+def test_every_slider_starts_at_the_fit_and_costs_what_a_fixed_model_scores():
+    view = FitView(model="HKY+FO+R2", tab="surface")
+    tab = view.results.open_tab
+    assert tab.scene.log_likelihood == pytest.approx(view.fit.log_likelihood, abs=1e-8)
+    assert [slider.control.label[:2] for slider in tab._sliders] == ["Ra", "We"] * 2 + ["Ra"] + ["π("] * 4
+    for slider in tab._sliders:
+        slider.control.value += 0.05 if slider.notches is None else 15
+        assert tab.scene.log_likelihood < view.fit.log_likelihood - 0.1, slider.control.label
+        assert sum(tab.scene.trial.model.freqs) == pytest.approx(1)
+        moved, view.trial = view.trial, ""
+        assert tab.scene.trial == tab.scene.origin.trial
+    view.param.update(trial=moved, first_class=2, second_class=1, mode="profile")
+    agrees_with_snippet(view)
+    restored = FitView(link=dict(parse_qsl(view.query()))).results.open_tab.scene
+    assert (restored.log_likelihood, restored.pair) == (tab.scene.log_likelihood, (1, 0))
+    view.trial = "JC+R2{0.5,1,0.5,2}"
+    assert "left out" in tab._cost.object
+
+
+def test_a_click_chooses_the_nearest_site():
+    view = FitView(tab="sites")
+    sites = pd.read_csv(io.StringIO(view.downloads()["sites.csv"]()))
+    view.results.open_tab.click(300.2, sites["posterior_mean_rate"][299])
+    assert view.site == 300
+    agrees_with_snippet(view)
+    view.site = 899
+    assert "columns 1 to 898" in view.results.open_tab._sentence.object
+    agrees_with_snippet(view)
+
+
+def fasta(*rows):
+    return Upload("rows.fasta", "".join(f">t{i}\n{row}\n" for i, row in enumerate(rows)).encode())
+
+
+@pytest.mark.parametrize(
+    ("alignment", "model"),
+    [
+        (INPUTS / "gap_columns.fasta", "HKY+I+GC"),
+        (INPUTS / "clean.fasta", "JC+I+R2{0.5,0.4,0.5,2}"),
+        (INPUTS / "clean.fasta", "K80+I+R5"),
+        (fasta("AAAA", "AAAA", "AAAA"), "GTR+G4"),
+        (fasta("ACGTACGTACG", "CATGCATGCAT"), "JC"),
+    ],
+    ids=["continuous", "given", "coincident", "constant", "saturated pair"],
+)
+def test_every_tab_draws_every_kind_of_fit(alignment, model):
+    view = FitView(alignment, model=model)
+    for view.tab in TABS:
+        assert view.notice.text == view.follow_up.notice.text == "", view.tab
+    assert view.__panel__().get_root()
+    assert np.isfinite(view.findings.ceiling.log_likelihood)
+
+
+def test_a_view_of_a_fit_can_refit_its_data():
+    alignment, tree = ratescape.example("primates")
+    fit = ratescape.fit(replace(alignment, states=alignment.states[:, :200]), tree, "JC", "fixed")
+    view = FitView(fit, tab="details")
+    assert (view.fit, view.model, view.branch_lengths, view.stale.text) == (fit, "JC", "fixed", "")
+    view.model = "JC+R2"
+    view.launch()
+    assert view.fit.n_sites == 200
+    assert view.fit.log_likelihood > fit.log_likelihood + 10
+    with pytest.raises(ratescape.InputError, match="cannot open"):
+        FitView("missing.fasta")
