@@ -49,7 +49,8 @@ def row(work, measured, target, met):
 
 def repaint_ms(page, path, slider):
     visit(page, path)
-    page.get_by_role("slider", name=slider).first.focus()
+    page.get_by_role("slider", name=slider).first.focus(timeout=120_000)
+    page.locator("progress:visible").first.wait_for(state="hidden", timeout=120_000)
     times = []
     for move in range(MOVES):
         page.wait_for_timeout(500)  # slower than a drag, so that every picture is the fine one
@@ -78,6 +79,8 @@ def in_chromium(address):
         yield row("slider to repaint, 200 x 200 pair surface", f"{ours:.0f} ms", "under 100 ms", ours < 100)
         ratio = f"{plain / ours:.1f}x ({plain:.0f} ms)"
         yield row("the same, against a plain DynamicMap overlay", ratio, "2x", plain > 2 * ours)
+        tree = repaint_ms(page, "/fit?data=16s-1028&model=GTR%2BF%2BR4&tab=surface", "Ratio A↔G")
+        yield row("slider to repaint, 16s-1028", f"{tree:.0f} ms", "under 200 ms", tree < 200)
         for entry in LESSON_PAGES:
             seconds = first_plot_seconds(page, f"/{entry.slug}")
             yield row(f"first plot on /{entry.slug}", f"{seconds:.2f} s", "under 2 s", seconds < 2)
@@ -108,7 +111,7 @@ def classroom(port, server, log):
     )
 
 
-def run():
+def measure():
     port = free_port()
     command = panel_serve(port, HERE / "plain_surface_app.py", HERE / "tree_fit_app.py")
     command += ["--check-unused-sessions", "1000", "--unused-session-lifetime", "5000"]
@@ -116,9 +119,14 @@ def run():
         tempfile.TemporaryDirectory() as folder,
         running(command, port, log := Path(folder) / "log") as server,
     ):
-        return [*in_chromium(f"http://127.0.0.1:{port}"), *classroom(port, server, log)]
+        yield from in_chromium(f"http://127.0.0.1:{port}")
+        yield from classroom(port, server, log)
+
+
+def run():
+    return list(measure())
 
 
 if __name__ == "__main__":
-    for result in run():
+    for result in measure():
         print("{work:<62} {measured:<22} target {target:<14} met: {met}".format(**result))
