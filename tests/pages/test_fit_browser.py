@@ -95,8 +95,12 @@ def test_1028_taxa_from_launch_to_sliders_sites_and_tree(page):
 
     press(page, "Tree")
     assert 10 < len(page.wait_for_function(TREE_NAMES).json_value()) < 45
-    page.evaluate("Bokeh.documents[0].get_model_by_name('tree').y_range.setv({start: 519.5, end: 499.5})")
-    assert len(set(page.wait_for_function(TREE_NAMES).json_value())) == 20
+    page.mouse.move(700, 500)
+    for _ in range(20):
+        page.mouse.wheel(0, -200)
+    rows = "Bokeh.documents[0].get_model_by_name('tree').y_range"
+    page.wait_for_function(f"{rows}.start - {rows}.end < 12.1")
+    assert len(set(page.evaluate(TREE_NAMES))) == 12
 
 
 def test_a_scan_shows_its_trace_and_cancel_keeps_the_best_so_far(page, new_page):

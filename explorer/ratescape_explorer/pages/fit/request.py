@@ -26,13 +26,13 @@ class Request:
 
     def steps(self) -> Iterator[Step[Fit]]:
         yield Step("Reading the data")
-        data = ratescape.example(self.example) if self.example else (self.alignment, self.tree)
-        if data[0] is None:
+        alignment, tree = ratescape.example(self.example) if self.example else (self.alignment, self.tree)
+        if alignment is None:
             raise InputError("Choose an alignment file first.")
         if self.max_classes is None:
-            yield from ratescape.fit_steps(*data, self.model, **self.options)
+            yield from ratescape.fit_steps(alignment, tree, self.model, **self.options)
         else:
-            for step in ratescape.scan_steps(*data, self.model, self.max_classes, **self.options):
+            for step in ratescape.scan_steps(alignment, tree, self.model, self.max_classes, **self.options):
                 yield step.map(as_fit)
 
     def python(self) -> str:

@@ -32,7 +32,7 @@ class Results:
         self.layout = stack(self.headline, toggle(view.param.tab), self._body, visible=False)
         view.param.watch(self._open, "tab", precedence=0)
         self._open()
-        view.follow(_FOLLOWED, self._prepare, lambda draw: draw())
+        view.follow(_FOLLOWED, self._prepare, _call)
 
     def _open(self, *_events: object) -> None:
         name = self._view.tab
@@ -55,3 +55,7 @@ class Results:
         for layout in self._body.objects:
             layout.visible = layout is tab.layout
         self._body.styles = _CLEAR if tab is self.open_tab else _FADED
+
+
+def _call(draw: Draw) -> None:
+    draw()

@@ -5,7 +5,9 @@ from typing import Any
 import holoviews as hv
 import numpy as np
 import pandas as pd
+import panel as pn
 import param
+from bokeh.events import RangesUpdate, Tap
 
 from ratescape.analysis.findings import Findings
 from ratescape.analysis.result import Fit
@@ -37,8 +39,9 @@ class SitesTab(Tab):
         self._curve, self._sentence = plot(), html()
         self._field = Control("number", label="Go to column", value=1, start=1, width=230)
         self._field.param.watch(self._typed, "value")
-        self._marked = hv.streams.Pipe(data=[])
-        self._range = hv.streams.RangeX()
+        self._shown_site = 0
+        self._figure: Any = None
+        self._span: tuple[float, float] | None = None
         self._site: tuple[Fit, int] | None = None
 
     def _sites(self, fit: Fit) -> pd.DataFrame:
@@ -57,39 +60,35 @@ class SitesTab(Tab):
         try:
             curve = plots.site_curve_plot(fit, site)
             sentence = words.site_sentence(sites.iloc[site - 1], fit.inputs.alignment.n_taxa)
-            mark = [(site, sites[POSTERIOR_RATE.name].iloc[site - 1])]
         except InputError as refusal:
-            curve, sentence, mark = None, words.caption(str(refusal)), []
+            curve, sentence = None, words.caption(str(refusal))
+        marked = sites.iloc[site - 1 : site][[SITE.name, POSTERIOR_RATE.name]].dropna()
+
+        figure, self._site = self._figure, (fit, site)
 
         def draw() -> None:
-            self._site = fit, site
+            self._shown_site = site
             self._field.param.update(value=site, end=len(sites))
             self._curve.object, self._sentence.object = curve, sentence
-            self._marked.send(mark)
+            figure.renderers[-1].data_source.data = marked.to_dict("list")
             draw_parts()
 
         return draw
 
     def parts(self, found: Findings) -> list[Any]:
         fit, sites = found.fit, self._sites(found.fit)
-        self._range = hv.streams.RangeX()
-        self._marked = hv.streams.Pipe(data=self._marked.data)
-
-        def picture(x_range: tuple[float, float] | None, data: list[tuple[int, float]]) -> hv.Overlay:
-            whole = plots.sites_plot(fit, x_range, sites=sites)
-            mark = hv.Scatter(data, SITE, POSTERIOR_RATE).opts(**ESTIMATE.points, default_tools=[])
-            return whole.clone([*whole, mark])
-
-        along = hv.DynamicMap(picture, streams=[self._range, self._marked])
-        self._tap = hv.streams.Tap(source=along)
-        self._tap.add_subscriber(self.click)
+        whole = plots.sites_plot(fit, sites=sites)
+        mark = hv.Scatter([], SITE, POSTERIOR_RATE).opts(**ESTIMATE.points, default_tools=[])
+        self._figure, self._span = hv.render(whole.clone([*whole, mark])), None
+        self._figure.on_event(Tap, lambda event: self.click(event.x, event.y))
+        self._figure.on_event(RangesUpdate, self._zoom)
         advice = "Click a dot to see that site’s likelihood curve. Drag across the plot to zoom in."
         if fit.n_sites > MOST_DOTS:
             advice += f" The dots are a sample of {MOST_DOTS:,} sites until you do."
         guide = "The dashed line bounds the 95% interval. The model reads the curve at each class."
         return [
             html(words.caption(advice)),
-            plot(along),
+            pn.pane.Bokeh(self._figure, sizing_mode="stretch_width", margin=0),
             row(
                 column(self._curve),
                 column(self._field, self._sentence, html(words.caption(guide)), margin=(24, 0)),
@@ -104,14 +103,21 @@ class SitesTab(Tab):
             ),
         ]
 
+    def _zoom(self, event: RangesUpdate) -> None:
+        assert self._table is not None
+        (fit, sites), self._span = self._table, (event.x0, event.x1)
+        layers = plots.sites_plot(fit, self._span, sites=sites)
+        for renderer, layer in zip(self._figure.renderers, layers, strict=False):
+            renderer.data_source.data = dict(layer.columns())
+
     def _typed(self, event: param.parameterized.Event) -> None:
-        if self._site is None or event.new != self._site[1]:
+        if event.new != self._shown_site:
             self.view.site = int(event.new)
 
     def click(self, x: float, y: float) -> None:
         """Choose the dot that is nearest on the screen."""
         assert self._table is not None
-        sites, span = self._table[1], self._range.x_range
+        sites, span = self._table[1], self._span
         dots = drawn_sites(sites, span)[1]
         if len(dots):
             across = (dots["site"] - x) / (span[1] - span[0] if span else len(sites))

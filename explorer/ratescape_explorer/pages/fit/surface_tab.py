@@ -86,8 +86,11 @@ class SurfaceTab(Tab):
         self._cost, self._held, self._controls = html(styles={"min-height": "46px"}), html(), stack()
         self._reset = button("Back to the fit", lambda: view.param.update(trial=""), align="start")
         picture = pn.pane.Bokeh(self._figure.figure, sizing_mode="stretch_width", margin=0)
-        left = column(toggle(view.param.mode), picture, self._held, basis=400, grow=3)
-        self.layout.objects = [row(left, column(self._cost, self._controls, self._reset, basis=290, grow=2))]
+        left = column(toggle(view.param.mode), picture, basis=400, grow=3)
+        self.layout.objects = [
+            row(left, column(self._cost, self._controls, self._reset, basis=290, grow=2)),
+            self._held,
+        ]
 
     def prepare(self, found: Findings, coarse: bool) -> Draw:
         if self._origin is None or self._origin.fit is not found.fit:

@@ -1,6 +1,7 @@
 """The views of a result. Each is built when first opened, and redrawn only when what it shows has changed."""
 
 from collections.abc import Callable
+from functools import partial
 from html import escape
 from typing import Any
 
@@ -13,7 +14,7 @@ from ratescape_explorer.shell.controls import Control, button
 from ratescape_explorer.shell.layout import column, plot, row, stack
 from ratescape_explorer.shell.text import html
 
-Draw = Callable[[], None]
+Draw = Callable[[], object]
 
 
 class Tab:
@@ -22,18 +23,14 @@ class Tab:
     def __init__(self, view: Any) -> None:
         self.view = view
         self.layout = stack(margin=(6, 0))
-        self._drawn: object = None
+        self._prepared: object = None
 
     def prepare(self, found: Findings, coarse: bool) -> Draw:
         subject = self.subject(found)
-        if subject == self._drawn:
+        if subject == self._prepared:
             return lambda: None
-        parts = self.parts(found)
-
-        def draw() -> None:
-            self.layout.objects, self._drawn = parts, subject
-
-        return draw
+        parts, self._prepared = self.parts(found), subject
+        return partial(self.layout.param.update, objects=parts)
 
     def subject(self, found: Findings) -> object:
         """What the tab depends on."""

@@ -86,7 +86,8 @@ class FitView(View):
     linked = (*_FITTED, "tab", *_LOOKED_AT, "mode")
 
     def __init__(self, source: Any = None, tree: Any = None, **settings: Any) -> None:
-        self._source, self._alignment, self._tree = source, None, tree
+        self._source, self._tree = source, tree
+        self._alignment: Any = None
         super().__init__(**settings)
 
     @property

@@ -34,11 +34,11 @@ class RateAxis:
     @property
     def origin(self) -> float:
         """Where rate 0 is drawn."""
-        return self.low * (self.low / self.high) ** 0.07 if self.zero else self.low
+        return self.low * (self.low / self.high) ** 0.11 if self.zero else self.low
 
     @property
     def limits(self) -> tuple[float, float]:
-        return self.origin * (self.origin / self.low) ** 0.6, self.high
+        return self.origin * (self.origin / self.low) ** 0.4, self.high
 
     def place(self, rates: ArrayLike) -> Floats:
         """Rates beyond the axis sit at its ends."""
@@ -52,7 +52,7 @@ class RateAxis:
         powers = range(first, last + 1, 1 + (decades > 7))
         rates = [float(f"{digit}e{power}") for power in powers for digit in digits]
         ticks = [(rate, f"{rate:g}") for rate in rates if self.low <= rate <= self.high]
-        return [(self.origin, "0")] * self.zero + ticks
+        return [(self.origin, "0"), (math.sqrt(self.origin * self.low), "//")] * self.zero + ticks
 
     def options(self, axis: str = "x") -> dict[str, Any]:
         return {f"log{axis}": True, f"{axis}lim": self.limits, f"{axis}ticks": self.ticks()}

@@ -56,7 +56,7 @@ class ClassSurfaces:
         if len(curves.counts) > _MOST_CURVES:
             per_pattern = mix(curves.log_curves(around.rates), around.weights)[0]
             exact, curves = curves, CurveTable(curves).coarsened(per_pattern, _MOST_CURVES // 8)
-            self._level = exact.counts @ per_pattern - log_likelihood(curves, around)
+            self._level = float(exact.counts @ per_pattern) - log_likelihood(curves, around)
         size, nodes = (121, _DRAG_NODES) if coarse else (201, _NODES)
         self._grid = SurfaceGrid(curves, spans[0], spans[1], size=size, log=True, nodes=nodes)
 

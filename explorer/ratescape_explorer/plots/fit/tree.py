@@ -79,8 +79,8 @@ def _name_rows(names: list[str], room: int, crowded: bool, plot: Any, _element: 
     figure.yaxis.axis_line_color = figure.yaxis.major_tick_line_color = None
     figure.xgrid.visible = False
     if crowded:
-        figure.y_range.update(bounds=(-1, len(names)), min_interval=5)
-        wheel = WheelZoomTool(dimensions="height", speed=1 / 300, maintain_focus=False)
+        figure.y_range.update(min_interval=12, max_interval=len(names) + 1)
+        wheel = WheelZoomTool(dimensions="height", speed=1 / 300)
         steps = (tool(dimensions="height", factor=0.5) for tool in (ZoomInTool, ZoomOutTool))
         figure.add_tools("ypan", wheel, *steps, "reset")
         figure.toolbar.active_drag = "auto"

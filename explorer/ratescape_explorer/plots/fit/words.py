@@ -156,7 +156,8 @@ def uncertainty_caption(found: Findings) -> str:
 def _table(rows: Iterable[Iterable[object]], titles: list[str]) -> str:
     """Columns with nothing in them are left out."""
     table = pd.DataFrame(rows, columns=titles).astype(str)
-    return table_html(table.loc[:, (table != "").any().to_numpy()])
+    markup = table_html(table.loc[:, (table != "").any().to_numpy()])
+    return f'<div style="white-space:nowrap">{markup}</div>'
 
 
 def models_table(scan: Scan) -> str:
@@ -227,11 +228,11 @@ def site_sentence(row: pd.Series, taxa: int) -> str:
 
 def tree_caption(fit: Fit) -> str:
     topology = "built from the alignment" if fit.inputs.tree is None else "as given"
-    lengths = "re-estimated, in substitutions per site" if fit.inputs.fit_lengths else "as given"
+    lengths = "re-estimated, in substitutions per site" if fit.inputs.fit_lengths else "held fixed"
     return caption(
-        f"The topology is {topology}, and the branch lengths are {lengths}; they sum to "
+        f"The topology is {topology}. Branch lengths are {lengths}, and sum to "
         f"{_number(fit.curves.lengths.sum())}. The root has no effect on the likelihood."
-        + " Scroll or use the tools to zoom in until every tip is named."
+        + " Scroll to zoom in on the names."
         * (fit.fitted_tree.n_tips > 28)
     )
 
