@@ -7,6 +7,7 @@ from scipy import stats
 
 import ratescape
 from ratescape.analysis.findings import findings_steps, rival
+from ratescape.data.sources import Upload
 from ratescape.data.tree_files import parse_newick
 from ratescape.likelihood.curves import log_likelihood
 from ratescape.models.rates import RateDistribution
@@ -125,3 +126,9 @@ def test_plots_compose(scan):
     assert len(hv.render(layout + plots.tree_plot(scan) * hv.VLine(0.5)).children) == 4
     with pytest.raises(ratescape.InputError, match="scan"):
         plots.criteria_plot(scan["R2"])
+
+
+def test_only_the_bundled_data_get_their_credit(scan):
+    assert "Hayasaka" in words.credit(scan.best)
+    namesake = Upload("primates.nex", b">a\nACGT\n>b\nACGA\n")
+    assert words.credit(ratescape.fit(namesake, None, "JC")) == ""

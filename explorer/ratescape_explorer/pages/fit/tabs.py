@@ -155,7 +155,7 @@ class TreeTab(Tab):
 
 class DetailsTab(Tab):
     def parts(self, found: Findings) -> list[Any]:
-        return [html(words.details(found.fit))]
+        return [html(words.details(found.fit) + words.credit(found.fit))]
 
     def python(self, found: Findings) -> str:
         return 'fit.iqtree["model"], fit.raxml_model'

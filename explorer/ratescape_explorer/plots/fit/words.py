@@ -10,7 +10,7 @@ import pandas as pd
 from ratescape.analysis.comparison import Scan
 from ratescape.analysis.findings import Findings
 from ratescape.analysis.result import Fit
-from ratescape.data.examples import EXAMPLES, Example
+from ratescape.data.examples import EXAMPLES, Example, example
 from ratescape.fitting.classes import distinct
 from ratescape.likelihood.curves import rate_range
 from ratescape_explorer.plots.fit.rates import class_bounds, class_name, classes_of
@@ -19,7 +19,7 @@ from ratescape_explorer.shell.text import table_html
 _CODE = "display:block;max-height:6.2em;overflow:auto;user-select:all"
 GRADIENT_CAPTION = (
     "D(r) is the slope of the log-likelihood towards a new class at rate r. Where it rises above 0, such a "
-    "class would help. At the ceiling it does so nowhere."
+    "class would help. At the ceiling it does so nowhere. Values above 10⁹ are cut off."
 )
 LADDER_CAPTION = (
     "The free classes at each k. A circle’s area is its weight; classes that coincide are one circle."
@@ -62,12 +62,15 @@ def headline(fit: Fit) -> str:
 
 def credit(fit: Fit) -> str:
     """Whose data these are, if they are a bundled example."""
-    file = fit.inputs.alignment.source
-    return "".join(example_credit(example) for example in EXAMPLES.values() if example.file == file)
+    alignment = fit.inputs.alignment
+    for name, about in EXAMPLES.items():
+        if about.file == file_name(alignment.source) and set(alignment.names) == set(example(name)[0].names):
+            return example_credit(about)
+    return ""
 
 
-def example_credit(example: Example) -> str:
-    return caption(f"{example.description}. {example.credit}.")
+def example_credit(about: Example) -> str:
+    return caption(f"{about.description}. {about.credit}.")
 
 
 def verdict(found: Findings) -> str:
