@@ -19,3 +19,12 @@ THEME = {
     "light": _theme("#24608f", "#ffffff", "#1b2430", "#55616e"),
     "dark": _theme("#86bde6", "#14181e", "#e6eaee", "#a3aeb9"),
 }
+
+# Plots in a notebook are light whatever its theme, so the view round them is too.
+_LIGHT = THEME["light"]["palette"]
+NOTEBOOK_STYLES = {
+    "background": _LIGHT["background"]["paper"],
+    "color": _LIGHT["text"]["primary"],
+    "color-scheme": "light",
+    "padding": "16px",
+}

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, ClassVar, TypeVar
 
 import panel as pn
-import panel_material_ui as pmui
 
 from ratescape_explorer.shell.follow import Follower
 from ratescape_explorer.shell.layout import row
@@ -14,7 +13,7 @@ from ratescape_explorer.shell.notice import Notice
 from ratescape_explorer.shell.session import Session
 from ratescape_explorer.shell.share import Downloads, ShareBar
 from ratescape_explorer.shell.text import glossary, html
-from ratescape_explorer.shell.theme import THEME
+from ratescape_explorer.shell.theme import NOTEBOOK_STYLES
 
 Picture = TypeVar("Picture")
 
@@ -102,8 +101,7 @@ class View(pn.viewable.Viewer):
 
     def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> Any:
         pn.extension("katex", inline=True)
-        cell = pmui.Paper(
-            self._layout, theme_config=THEME, elevation=0, sizing_mode="stretch_width", sx={"p": 2}
-        )
+        # Nothing of panel_material_ui here: once imported, it makes every plot in a notebook need its CDN.
+        cell = pn.Column(self._layout, styles=NOTEBOOK_STYLES, sizing_mode="stretch_width", margin=0)
         self.session.display_in_notebook(cell)
         return cell._repr_mimebundle_(include, exclude)

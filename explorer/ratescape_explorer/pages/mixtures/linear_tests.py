@@ -6,7 +6,6 @@ from html import escape
 from typing import Any
 
 import pandas as pd
-import panel_material_ui as pmui
 
 from ratescape.data.alignment import Alignment
 from ratescape.data.alignment_files import read_alignment
@@ -15,9 +14,9 @@ from ratescape.data.sources import Upload
 from ratescape.mixtures import Mixture, linear_test
 from ratescape.mixtures.linear_tests import LinearTest
 from ratescape.mixtures.topologies import QUARTETS, T1
-from ratescape.runtime import limits
 from ratescape.runtime.errors import InputError
 from ratescape.runtime.progress import Step
+from ratescape_explorer.pages.fit.picker import FilePicker
 from ratescape_explorer.pages.mixtures.part import Part, caption
 from ratescape_explorer.pages.mixtures.settings import EVOLVED_UNDER
 from ratescape_explorer.plots.mixtures import scores_plot
@@ -55,16 +54,10 @@ class LinearTestsPart(Part):
         for place, widget in enumerate(self._taxa):
             widget.param.watch(partial(self._choose, place), "value")
         self._choosers = stack(*self._taxa)
-        self._upload = pmui.FileInput(
-            label="Choose an alignment",
-            uploaded_label="Choose another",
-            max_file_size=limits.UPLOAD_BYTES.value,
-            size="small",
-            variant="outlined",
-            margin=(6, 0),
-        )
-        self._upload.param.watch(self._uploaded, "value")
         self._reading: JobProgress[Alignment] = JobProgress(view.session, self._use)
+        self._upload = FilePicker(
+            self._uploaded, self._reading.notice.fail, label="Choose an alignment", margin=(6, 0)
+        )
         self._sampling = stack(slider(view.param.sites), slider(view.param.seed))
         self._simulation = stack(
             select(view.param.evolved),
@@ -82,10 +75,8 @@ class LinearTestsPart(Part):
         controls = [group("Test", toggle(view.param.test)), group("Sequences", *data)]
         return workbench(controls, self.lead, self._results)
 
-    def _uploaded(self, event: Any) -> None:
-        if event.new is not None:
-            self._reading.start(partial(_reading_steps, Upload(str(self._upload.filename), event.new)))
-            self._upload.clear()
+    def _uploaded(self, upload: Upload) -> None:
+        self._reading.start(partial(_reading_steps, upload))
 
     def _use(self, alignment: Alignment) -> None:
         self.view.alignment = alignment
@@ -201,7 +192,6 @@ def _example(name: str) -> Alignment:
 
 
 def _reading_steps(upload: Upload) -> Iterator[Step[Alignment]]:
-    limits.UPLOAD_BYTES.check(len(upload.content), upload.name)
     yield Step("Reading the alignment")
     alignment = read_alignment(upload)
     yield Step("Reading the alignment", 1, result=lambda: alignment)

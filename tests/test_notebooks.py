@@ -1,0 +1,84 @@
+"""The notebooks run in a real kernel, and an embedded view answers in real JupyterLab."""
+
+import secrets
+import shutil
+import sys
+
+import nbformat
+import pytest
+from jupyter_client import KernelManager
+from nbclient import NotebookClient
+
+from browsing import ROOT, bokeh_data, data_change, free_port, move_slider, running, watch_for_faults
+
+NOTEBOOKS = sorted(ROOT.glob("notebooks/*.ipynb"))
+each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+
+
+@pytest.fixture(scope="module")
+def kernel(tmp_path_factory):
+    """One kernel for all the notebooks, since the imports take longer than most of them."""
+    manager = KernelManager(client_class="jupyter_client.asynchronous.AsyncKernelClient")
+    manager.start_kernel(cwd=tmp_path_factory.mktemp("notebooks"))
+    yield manager
+    manager.shutdown_kernel(now=True)
+
+
+@each_notebook
+def test_a_notebook_runs_and_ends_on_a_view(path, kernel):
+    notebook = nbformat.read(path, as_version=4)
+    notebook.cells.insert(0, nbformat.v4.new_code_cell("%reset -f"))
+    client = NotebookClient(notebook, km=kernel, timeout=600)
+    try:
+        client.execute()
+    finally:
+        client.kc.stop_channels()
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
+    errors = [output.text for output in outputs if output.get("name") == "stderr"]
+    assert [text for text in errors if not text.startswith("Compiling ratescape")] == []
+    assert "application/vnd.holoviews_exec.v0+json" in notebook.cells[-1].outputs[-1].data
+
+
+@each_notebook
+def test_a_notebook_is_stored_without_outputs_and_is_in_the_manual(path):
+    notebook = nbformat.read(path, as_version=4)
+    assert not any(cell.get("outputs") or cell.get("execution_count") for cell in notebook.cells)
+    assert f"(../notebooks/{path.name})" in (ROOT / "docs/notebooks.md").read_text(encoding="utf-8")
+
+
+@pytest.fixture
+def lab(browser, tmp_path):
+    """The first notebook, open in JupyterLab. The test fails on any console error or outside request."""
+    port, token = free_port(), secrets.token_hex()
+    shutil.copy(NOTEBOOKS[0], tmp_path)
+    options = (
+        f"--no-browser --allow-root --ip=127.0.0.1 --port={port} --expose-app-in-browser "
+        "--LabApp.news_url=None --LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate "
+        "--LabApp.extension_manager=readonly"
+    )
+    command = [sys.executable, "-m", "jupyterlab", tmp_path, *options.split()]
+    folders = {name: str(tmp_path / name) for name in ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR")}
+    with (
+        running(command, port, tmp_path / "log", JUPYTER_TOKEN=token, **folders) as server,
+        browser.new_page(viewport={"width": 1440, "height": 900}) as page,
+    ):
+        faults = watch_for_faults(page)
+        page.set_default_timeout(120_000)  # the kernels may need compiling
+        page.goto(f"http://127.0.0.1:{port}/doc/tree/{NOTEBOOKS[0].name}?token={token}")
+        page.wait_for_function(
+            "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status == 'idle'"
+        )
+        yield page
+        assert not faults
+        server.terminate()  # so that it stops its kernel
+        server.wait()
+
+
+@pytest.mark.browser
+def test_a_slider_moves_the_surface_in_jupyterlab(lab):
+    lab.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
+    lab.get_by_role("slider", name="Branch t").wait_for()
+    before = bokeh_data(lab, "surface_image", "depth")
+    with data_change(lab, "surface_image"):
+        move_slider(lab, "Branch t", 5)
+    assert bokeh_data(lab, "surface_image", "depth") != before
