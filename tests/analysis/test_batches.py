@@ -1,4 +1,6 @@
 import json
+import os
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
@@ -7,6 +9,7 @@ from distributed import Client, LocalCluster
 
 import ratescape
 from genes import write_genes
+from ratescape.analysis.workers import LocalWorkers
 from ratescape.simulation import recover
 
 
@@ -75,3 +78,21 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_local_results(tmp_path):
     pd.testing.assert_frame_equal(step.result(), local, check_exact=True)
     fits = [json.loads((tmp_path / run / "fits/gene7.json").read_text()) for run in ("local", "dask")]
     assert fits[0] == fits[1]
+
+
+def test_a_gene_that_was_to_be_replaced_and_failed_shows_its_failure(tmp_path):
+    paths, out = write_genes(tmp_path, 2), tmp_path / "out"
+    ratescape.batch(paths, out, model="JC")
+    paths[0].write_text("junk")
+    ratescape.batch(paths, out, model="JC", overwrite=True)
+    assert list(pd.read_csv(out / "genes.csv")["log_likelihood"].isna()) == [True, False]
+
+
+def test_a_killed_worker_costs_one_task_and_stopping_does_not_wait():
+    with LocalWorkers(1) as workers:
+        killed, after = workers.submit(os._exit, 9), workers.submit(abs, -3)
+        assert after.result() == 3 and "killed" in str(killed.exception())
+        endless = workers.submit(time.sleep, 3600)
+        while not endless.running():
+            time.sleep(0.01)
+    assert endless.exception(timeout=60)

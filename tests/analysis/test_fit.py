@@ -14,6 +14,7 @@ from peer import iqtree_score
 from ratescape import InputError
 from ratescape.data.newick import to_newick
 from ratescape.data.tree_files import parse_newick
+from ratescape.runtime.threads import stop_when
 
 CLEAN = INPUTS / "clean.fasta", INPUTS / "clean.nwk"
 PRIMATES = ratescape.example("primates")
@@ -193,3 +194,33 @@ def test_conflicting_options_are_refused():
         ratescape.fit(*CLEAN, "JC", "free")
     with pytest.raises(InputError, match="probability 0"):
         ratescape.fit(*CLEAN, "JC+R1{1,0}", "fixed")
+
+
+@pytest.mark.parametrize("rate", [1e-6, 0.05, 20, 3000])
+def test_one_given_rate_only_sets_the_scale_of_a_fitted_tree(rate):
+    free, given = (ratescape.fit(*PRIMATES, f"HKY+R3{part}") for part in ("", f"{{?,{rate},?,?,?,?}}"))
+    assert rate in given.rates and given.log_likelihood == pytest.approx(free.log_likelihood, abs=0.01)
+
+
+def test_a_given_weight_finds_the_class_that_suits_it():
+    free = ratescape.fit(*PRIMATES, "K80{1.5}+R2", "fixed")
+    for weight in free.weights:
+        given = ratescape.fit(*PRIMATES, f"K80{{1.5}}+R2{{{weight},?,?,?}}", "fixed")
+        assert given.log_likelihood == pytest.approx(free.log_likelihood, abs=1e-3)
+
+
+def test_arguments_as_people_pass_them(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    scan = ratescape.scan(*CLEAN, None, np.int64(2), branch_lengths="Fixed", tree_index=1.0)
+    ratescape.save(scan, "~/scan.json")
+    assert (tmp_path / "scan.json").exists() and "r2" in ratescape.load("~/scan.json")
+    with pytest.raises(InputError, match="tree_index must be a whole number"):
+        ratescape.fit(*CLEAN, "JC", tree_index="1")
+
+
+def test_a_long_step_can_be_stopped_between_kernel_calls():
+    steps = []
+    with stop_when(lambda: len(steps) == 4):
+        steps.extend(ratescape.fit_steps(*PRIMATES, "GTR+R3"))
+    assert len(steps) == 4
+    check_fit(steps[-1].result())

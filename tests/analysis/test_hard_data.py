@@ -108,3 +108,11 @@ def test_a_fit_that_would_not_fit_in_memory_is_refused(monkeypatch):
     monkeypatch.setenv("RATESCAPE_MAX_MEMORY_BYTES", "1e6")
     with pytest.raises(InputError, match=r"estimated memory.*RATESCAPE_MAX_MEMORY_BYTES"):
         ratescape.fit(*ratescape.example("16s-200"), "JC+R4")
+
+
+def test_one_saturated_branch_fits_the_same_however_long_it_is():
+    alignment, tree = ratescape.example("primates")
+    trees = (replace(tree, lengths=np.append(length, tree.lengths[1:])) for length in (1e5, 1e9))
+    first, second = (ratescape.fit(alignment, each, "K80{4}+R2", "fixed") for each in trees)
+    assert first.log_likelihood == pytest.approx(second.log_likelihood, abs=0.01)
+    assert second.rates[1] > 1 and not any("saturated" in flag or "upper" in flag for flag in second.flags)

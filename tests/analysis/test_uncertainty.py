@@ -6,7 +6,9 @@ import ratescape
 from input_cases import INPUTS
 from oracle import data, log_space_pruning
 from ratescape import RateDistribution
-from ratescape.likelihood.curves import log_likelihood
+from ratescape.analysis.uncertainty import split_sites
+from ratescape.fitting.mixture import refine
+from ratescape.likelihood.curves import log_likelihood, mix
 from ratescape.simulation import random_tree, simulate_alignment
 
 TREE = random_tree(20, seed=5)
@@ -95,3 +97,15 @@ def test_sites_at_a_bound_are_marked_and_sparse_columns_can_be_dropped():
     assert list(table["ml_rate"][:2]) == [0, np.inf] and list(table["observed_bases"]) == [3, 3, 1, 0, 2]
     dense = ratescape.fit(*case, "JC", "fixed", min_bases=3)
     assert dense.n_sites == 2 and dense.log_likelihood == pytest.approx(table["log_likelihood"][:2].sum())
+
+
+def test_sharp_curves_are_not_grouped_so_far_that_refits_wander():
+    fit = ratescape.fit(*ratescape.example("16s-1028"), "K80{1.5}+R2", "fixed")
+    folds = split_sites(fit.curves.counts, seed=0)
+    exact = 0.0
+    for test in folds:
+        train = fit.curves.at()
+        train.counts = fit.curves.counts - test
+        refit = refine(train, fit.distribution, tolerance=1e-3).distribution
+        exact += test @ mix(fit.curves.log_curves(refit.rates), refit.weights)[0]
+    assert fit.refitter(fine=False).held_out(folds).sum() == pytest.approx(exact, abs=5)

@@ -4,6 +4,7 @@ import re
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -67,7 +68,7 @@ def test_out_writes_everything_once(run, tmp_path):
         and ratescape.load(out / "fit.json").name == "R2"
     )
     assert run("fit", *CLEAN, "--model", "JC", "--out", out, "--overwrite")[0] == 0
-    assert ratescape.load(out / "fit.json").model == "JC"
+    assert ratescape.load(out / "fit.json").model == "JC" and not (out / "report.html").exists()
 
 
 def test_the_ways_out_of_a_refusal_work(run):
@@ -121,3 +122,17 @@ def test_a_fit_loads_no_user_interface_and_survives_an_ascii_terminal():
     )
     assert done.stdout.startswith("Under HKY")
     assert not {"panel", "bokeh", "holoviews", "pandas", "scipy.optimize"} & set(done.stdout.split())
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+@pytest.mark.parametrize(("stream", "status"), [("stdout", 2), ("stderr", 0)])
+def test_a_full_log_does_not_cost_the_files(stream, status, tmp_path):
+    with Path("/dev/full").open("w") as full:
+        done = subprocess.run([*COMMAND, "fit", *CLEAN, "--model", "JC", "--out", tmp_path], **{stream: full})
+    assert done.returncode == status and (tmp_path / "sites.csv").exists()
+
+
+def test_an_example_can_be_fitted_by_its_paths(run):
+    alignment, tree = run("example", "primates")[1].splitlines()
+    assert run("fit", alignment, "--tree", tree, "--model", "JC+I+R2{.5,?,.5,?}", "--intervals")[0] == 0
+    assert run("example", "apes")[0] == 2

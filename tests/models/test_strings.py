@@ -42,6 +42,9 @@ def test_free_rates_are_weight_then_rate():
         ("HKY{nan}", "finite"),
         ("HKY+F{0.5,0.5,0.5,0.5}", "sum to 1"),
         ("JC+G4+R4", "'R4'.*contradicts"),
+        ("JC+G1", "at least 2"),
+        ("K80{1e300}", "at most"),
+        ("GTR{1,1,1,1,1,0}", "sixth"),
         ("JC+R0", "at least 1"),
         ("JC+R5000", "over the limit"),
         ("JC+R2{0.1,0.5,2,0.5}", "a weight and then a rate"),
@@ -63,10 +66,10 @@ def test_a_bare_model_needs_every_value():
 
 @st.composite
 def specs(draw):
-    value = st.none() | st.floats(0, 1e20)
+    value = st.none() | st.floats(0, 1e8)
     name = draw(st.sampled_from(list(PARAMETER_NAMES)))
     freqs = draw(st.sampled_from(["counted", "estimated", EQUAL_FREQS, (0.4, 0.3, 0.2, 0.1)]))
-    k, invariant = draw(st.integers(1, 9)), draw(st.booleans())
+    k, invariant = draw(st.integers(2, 9)), draw(st.booleans())
     share = draw(st.none() | st.floats(0, 0.9)) if invariant else None
     alpha = draw(st.none() | st.floats(0.01, 100))
     rates = draw(

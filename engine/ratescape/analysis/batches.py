@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import signal
 from collections import Counter
 from collections.abc import Generator, Iterable
 from concurrent.futures import (
@@ -11,32 +10,31 @@ from concurrent.futures import (
     BrokenExecutor,
     Executor,
     Future,
-    ProcessPoolExecutor,
     ThreadPoolExecutor,
     wait,
 )
 from contextlib import ExitStack
 from dataclasses import dataclass
-from multiprocessing import get_context
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ratescape.analysis.inputs import Settings
+from ratescape.analysis.inputs import Settings, checked_tree_options
 from ratescape.analysis.running import DEFAULT_MODEL, fit
 from ratescape.analysis.saving import saved_text
 from ratescape.data import sources
 from ratescape.models.strings import parse_model
 from ratescape.runtime.csv_text import csv_text
 from ratescape.runtime.errors import InputError
-from ratescape.runtime.files import check_destination, write_file
+from ratescape.runtime.files import check_destination, remove_files, user_path, write_file
 from ratescape.runtime.progress import Step, finish
-from ratescape.runtime.threads import set_threads, thread_count
+from ratescape.runtime.threads import thread_count
 
 if TYPE_CHECKING:
     import pandas as pd
 
 FilePath = str | os.PathLike[str]
 Row = dict[str, Any]
+_OURS = "rows/README"
 _COMPRESSED = {".gz", ".bz2", ".xz", ".zst"}
 # Files travel with their tasks, so workers need no shared disk. This much may be under way at once.
 _BYTES_IN_FLIGHT = 200_000_000
@@ -76,12 +74,13 @@ def batch_steps(
     if tree is not None and tree_suffix is not None:
         raise InputError("Give one tree for all genes, or a suffix for each gene's own tree, but not both.")
     spec = parse_model(DEFAULT_MODEL if model is None else model)
-    options = vars(Settings(branch_lengths, min_bases, seed)) | {
+    settings, has_tree = Settings(branch_lengths, min_bases, seed), (tree, tree_suffix) != (None, None)
+    options = vars(settings) | {
         "model": None if model is None else str(spec),
-        "tree_index": tree_index,
-        "shared_taxa": shared_taxa,
+        "tree_index": checked_tree_options(has_tree, settings, tree_index, shared_taxa),
+        "shared_taxa": bool(shared_taxa),
     }
-    genes, folder = _genes(alignments, tree, tree_suffix), _Folder(Path(out), overwrite)
+    genes, folder = _genes(alignments, tree, tree_suffix), _Folder(user_path(out), overwrite)
     rows: dict[str, Row] = {}
     running: dict[Future[tuple[Row, str]], tuple[_Gene, str, int]] = {}
 
@@ -100,10 +99,9 @@ def batch_steps(
             gene, fingerprint, _ = running.pop(future)
             try:
                 row, text = future.result()
+                rows[gene.name] = folder.keep(gene.name, fingerprint, {"gene": gene.name} | row, text)
             except Exception as error:  # whatever stops one gene, a lost worker included, spares the others
                 rows[gene.name] = _failure(gene, error)
-            else:
-                rows[gene.name] = folder.keep(gene.name, fingerprint, {"gene": gene.name} | row, text)
 
     with ExitStack() as stack:
         pool = executor or stack.enter_context(ThreadPoolExecutor(thread_count()))
@@ -131,16 +129,6 @@ def batch_steps(
             collect()
             yield step()
     yield step()
-
-
-def local_executor(workers: int) -> Executor:
-    """One process for each core. Small genes spend their time in Python, where threads would take turns."""
-    return ProcessPoolExecutor(workers, get_context("spawn"), _start_worker)
-
-
-def _start_worker() -> None:
-    set_threads(1)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to handle
 
 
 @dataclass(frozen=True)
@@ -178,9 +166,8 @@ class _Folder:
 
     def __init__(self, path: Path, overwrite: bool) -> None:
         self._path, self._overwrite = path, overwrite
-        check_destination([path / "genes.csv"], overwrite=overwrite or (path / "rows").is_dir())
-        for part in "rows", "fits":
-            check_destination([path / part / "any"], overwrite=True)
+        check_destination([path / "genes.csv"], overwrite=overwrite or (path / _OURS).exists())
+        write_file(path / _OURS, "Each file here marks a gene as finished.\n", overwrite=True)
 
     def finished(self, gene: str, fingerprint: str) -> Row | None:
         record = _record(self._path / "rows" / f"{gene}.json")
@@ -191,6 +178,8 @@ class _Folder:
                 f"{self._path} holds a result for {gene} from other data or settings. Choose another folder, "
                 "or replace it with --overwrite (in Python, overwrite=True)."
             )
+        if record:
+            remove_files([self._path / "rows" / f"{gene}.json"])
         return None
 
     def keep(self, gene: str, fingerprint: str, row: Row, saved_fit: str) -> Row:
@@ -200,9 +189,10 @@ class _Folder:
         return row
 
     def write_table(self, rows: dict[str, Row]) -> None:
-        """Genes finished by earlier runs stay in the table."""
+        """Genes finished by earlier runs stay in the table, unless this run was to replace them."""
         records = filter(None, map(_record, (self._path / "rows").glob("*.json")))
-        every = rows | {record["row"]["gene"]: record["row"] for record in records}
+        earlier = {record["row"]["gene"]: record["row"] for record in records}
+        every = earlier | rows if self._overwrite else rows | earlier
         write_file(
             self._path / "genes.csv",
             csv_text(_table([every[gene] for gene in sorted(every)])),

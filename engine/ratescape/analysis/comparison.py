@@ -1,6 +1,7 @@
 """The result of a scan: rate models side by side, and the choice among them."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
@@ -30,7 +31,18 @@ class Scan:
     skipped: dict[str, str] = field(default_factory=dict)
 
     def __getitem__(self, name: str) -> Fit:
-        return {fit.name: fit for fit in self.fits}[name]
+        fits = {fit.name.lower(): fit for fit in self.fits}
+        if str(name).lower() not in fits:
+            raise KeyError(
+                f"{name!r} is not in this scan, which has {', '.join(fit.name for fit in self.fits)}."
+            )
+        return fits[name.lower()]
+
+    def __contains__(self, name: object) -> bool:
+        return any(fit.name.lower() == str(name).lower() for fit in self.fits)
+
+    def __iter__(self) -> Iterator[Fit]:
+        return iter(self.fits)
 
     @property
     def chosen(self) -> str:
@@ -47,10 +59,11 @@ class Scan:
     def reason(self) -> str:
         """Why that model is chosen, and whether the other criteria agree."""
         best = self[self.chosen]
+        if len(self.fits) == 1:
+            return f"Only {best.name} was fitted, so there was nothing to choose from."
         text = f"{best.name} is chosen because it has the lowest BIC"
-        if others := [fit for fit in self.fits if fit is not best]:
-            second = min(others, key=lambda fit: fit.bic)
-            text += f", by {max(second.bic - best.bic, 0):.1f} over {second.name}"
+        second = min((fit for fit in self.fits if fit is not best), key=lambda fit: fit.bic)
+        text += f", by {max(second.bic - best.bic, 0):.1f} over {second.name}"
         by_aic = min(self.fits, key=lambda fit: fit.aic)
         text += ". AIC agrees." if best.aic < by_aic.aic + 0.01 else f". AIC prefers {by_aic.name}."
         if best.name in self.held_out:
@@ -65,6 +78,8 @@ class Scan:
         if self.npmle:
             spare = max(self.npmle.log_likelihood + self.npmle.gap - best.log_likelihood, 0)
             text += f" The ceiling over all rate distributions is {spare:.1f} higher."
+        if self.skipped:
+            text += f" {len(self.skipped)} of the models have no fit."
         free = [fit for fit in self.fits if fit.spec.rates.kind == "R"]
         if best in free and best.distribution.classes == max(fit.distribution.classes for fit in free):
             text += " No larger model was tried: more classes may fit better still."

@@ -35,7 +35,8 @@ def flags(estimate: Estimate, spec: ModelSpec, *, fit_lengths: bool) -> tuple[st
             found.append(f"{name} is at or near a bound ({value:.3g}): some kind of change is never seen.")
     if fit_lengths and (long := int((estimate.curves.lengths > _SATURATED_LENGTH).sum())):
         found.append(
-            f"{long} branches are longer than {_SATURATED_LENGTH:g}: saturated, so their lengths mean little."
+            f"Branches longer than {_SATURATED_LENGTH:g} are saturated, so their "
+            f"lengths mean little ({long} here)."
         )
     return tuple(found)
 
@@ -60,7 +61,9 @@ def _class_flags(estimate: Estimate, *, pinned: bool, fit_lengths: bool) -> list
     merged_rates, merged_weights = distinct(estimate.distribution).arrays()
     merged_rates[-1] = max(10 * merged_rates[-1], rate_range(estimate.curves)[1])
     unbounded = log_likelihood(estimate.curves, RateDistribution(merged_rates, merged_weights))
-    if rates[-1] > 0 and unbounded > estimate.log_likelihood - 0.05:
+    if unbounded > estimate.log_likelihood + 0.05:
+        found.append(f"Class {len(rates)} sits on the upper bound for rates: a larger rate would fit better.")
+    elif rates[-1] > 0 and unbounded > estimate.log_likelihood - 0.05:
         effect = ", and with it the scale of the tree," if fit_lengths else ""
         found.append(f"Class {len(rates)} is saturated: its rate{effect} could be any larger number.")
     return found

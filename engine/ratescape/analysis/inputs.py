@@ -16,7 +16,7 @@ from ratescape.data.tree import Tree
 from ratescape.data.tree_files import read_tree
 from ratescape.likelihood.trees import estimated_memory
 from ratescape.runtime import limits
-from ratescape.runtime.errors import InputError
+from ratescape.runtime.errors import InputError, whole_number
 from ratescape.runtime.lazy import slow_property
 
 BRANCH_LENGTHS = ("fit", "fixed")
@@ -34,13 +34,12 @@ class Settings:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        if self.branch_lengths not in BRANCH_LENGTHS:
+        lengths = str(self.branch_lengths).strip().lower()
+        if lengths not in BRANCH_LENGTHS:
             raise InputError(f"branch_lengths must be 'fit' or 'fixed', not {self.branch_lengths!r}.")
-        for name, least in ("min_bases", 1), ("seed", 0):
-            value = getattr(self, name)
-            if not isinstance(value, int | np.integer) or value < least:
-                raise InputError(f"{name} must be a whole number, {least} or more, not {value!r}.")
-            object.__setattr__(self, name, int(value))
+        object.__setattr__(self, "branch_lengths", lengths)
+        object.__setattr__(self, "min_bases", whole_number(self.min_bases, "min_bases"))
+        object.__setattr__(self, "seed", whole_number(self.seed, "seed", least=0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,15 +101,23 @@ class Inputs:
         return tuple(notes)
 
 
-def read_inputs(
-    alignment: Any, tree: Any, settings: Settings, *, tree_index: int | None = None, shared_taxa: bool = False
-) -> Inputs:
-    if tree is None and settings.branch_lengths == "fixed":
+def checked_tree_options(
+    has_tree: bool, settings: Settings, tree_index: int | None, shared_taxa: bool
+) -> int | None:
+    """Refuse options that need a tree when there is none, and return `tree_index` as an int."""
+    if not has_tree and settings.branch_lengths == "fixed":
         raise InputError(
             "Branch lengths can be held fixed only on a given tree. Give one, or let them be fitted."
         )
-    if tree is None and (tree_index is not None or shared_taxa):
+    if not has_tree and (tree_index is not None or shared_taxa):
         raise InputError("Picking one of several trees, or keeping the shared taxa, needs a tree.")
+    return None if tree_index is None else whole_number(tree_index, "tree_index")
+
+
+def read_inputs(
+    alignment: Any, tree: Any, settings: Settings, *, tree_index: int | None = None, shared_taxa: bool = False
+) -> Inputs:
+    tree_index = checked_tree_options(tree is not None, settings, tree_index, shared_taxa)
     as_read = matched = read_alignment(alignment)
     given_tree = None
     if tree is not None:

@@ -167,12 +167,16 @@ class Fit:
         """What the user should know about the data."""
         return list(self.inputs.notes)
 
-    @slow_property
+    @property
     def flags(self) -> list[str]:
         """What the user should know about the estimates: classes that coincide, are empty or sit on a
         bound.
         """
-        return list(flags(self.estimate, self.spec, fit_lengths=self.inputs.fit_lengths))
+        return list(self._flags)
+
+    @slow_property
+    def _flags(self) -> tuple[str, ...]:
+        return flags(self.estimate, self.spec, fit_lengths=self.inputs.fit_lengths)
 
     @slow_property
     def distinguishable_classes(self) -> int:
@@ -187,8 +191,8 @@ class Fit:
         return CurveTable(self.curves, fine=True)
 
     def refitter(self, *, fine: bool) -> Refitter:
-        table, size = (self.fine_table, 1200) if fine else (CurveTable(self.curves), 400)
-        return Refitter(self.estimate, self.spec.rates, table, size=size, fit_lengths=self.inputs.fit_lengths)
+        table = self.fine_table if fine else CurveTable(self.curves)
+        return Refitter(self.estimate, self.spec.rates, table, fit_lengths=self.inputs.fit_lengths)
 
     def uncertainty(self, *, replicates: int = 200) -> Uncertainty:
         """Profile intervals, and a bootstrap band for the cumulative distribution."""
@@ -219,10 +223,16 @@ class Fit:
         """The result in plain words."""
         classes, taxa = distinct(self.distribution), self.inputs.alignment.n_taxa
         rates, weights = classes.rates, classes.weights
-        if classes.classes == 1:
+        if self.inputs.patterns.is_constant().all():
+            shape = "no site varies, so the rates cannot be estimated"
+        elif classes.classes == 1:
             shape = f"every site evolves at the same rate ({rates[0]:.3g})"
-        elif self.spec.rates.kind == "GC":
-            shape = f"rates follow a gamma distribution of shape {self.alpha:.3g} and mean {classes.mean:.3g}"
+        elif self.alpha:
+            shape = f"rates follow a gamma distribution of shape {self.alpha:.3g}"
+            if self.spec.rates.invariant:
+                share = _percent(self.estimate.distribution.weights[0])
+                shape = f"{share} of sites never change, the others' {shape}"
+            shape += f", and the mean rate is {classes.mean:.3g}"
         else:
             slowest = "never change" if rates[0] == 0 else f"evolve at rate {rates[0]:.3g}"
             shape = (

@@ -15,13 +15,12 @@ from ratescape.fitting.fitter import Fitter
 from ratescape.fitting.initial import initial_model
 from ratescape.models.strings import ModelSpec, RateSpec, parse_model
 from ratescape.runtime import limits
-from ratescape.runtime.errors import InputError
+from ratescape.runtime.errors import InputError, whole_number
 from ratescape.runtime.progress import Step, finish
 
 Result = TypeVar("Result")
 DEFAULT_MODEL = "GTR+F"
 DEFAULT_MAX_CLASSES = 10
-_QUADRATURE_NODES = 150
 
 
 def fit(
@@ -73,7 +72,7 @@ def fit_steps(
     if model is None:
         yield from _mapped(_scan(inputs, spec, DEFAULT_MAX_CLASSES), lambda scan: scan.best)
     else:
-        inputs.check_memory(_QUADRATURE_NODES if spec.rates.kind == "GC" else spec.rates.classes + 1)
+        inputs.check_memory(_quadrature_nodes(inputs) if spec.rates.kind == "GC" else spec.rates.classes + 1)
         topology = yield from _topology(inputs, spec, lambda fit: fit)
         yield from _fit(inputs, spec, topology)
 
@@ -94,14 +93,14 @@ def scan_steps(
 
     Stop at any step, and `step.result()` holds the models fitted so far.
     """
-    spec, settings = parse_model(model), Settings(branch_lengths, min_bases, seed)
+    spec, settings = (
+        parse_model(DEFAULT_MODEL if model is None else model),
+        Settings(branch_lengths, min_bases, seed),
+    )
     if spec.rates != RateSpec():
         without = replace(spec, rates=RateSpec())
         raise InputError(f"Model {model!r}: a scan tries every rate part itself, so give only {without}.")
-    if not isinstance(max_classes, int) or max_classes < 1:
-        raise InputError(
-            f"The largest number of classes must be a whole number, 1 or more, not {max_classes!r}."
-        )
+    max_classes = whole_number(max_classes, "max_classes")
     limits.CLASSES.check(max_classes)
     yield Step("Reading the data")
     inputs = read_inputs(alignment, tree, settings, tree_index=tree_index, shared_taxa=shared_taxa)
@@ -114,7 +113,7 @@ def _fit(inputs: Inputs, spec: ModelSpec, topology: Tree) -> Iterator[Step[Fit]]
 
 
 def _scan(inputs: Inputs, spec: ModelSpec, max_classes: int) -> Iterator[Step[Scan]]:
-    inputs.check_memory(_QUADRATURE_NODES)
+    inputs.check_memory(_quadrature_nodes(inputs))
     topology = yield from _topology(inputs, replace(spec, rates=RateSpec.free(1)), lambda fit: Scan([fit]))
     yield from compare_models(inputs, spec, topology, max_classes)
 
@@ -142,3 +141,8 @@ def _mapped(
     steps: Iterator[Step[Estimate]] | Iterator[Step[Scan]], convert: Callable[[Any], Fit]
 ) -> Iterator[Step[Fit]]:
     return (step.map(convert) for step in steps)
+
+
+def _quadrature_nodes(inputs: Inputs) -> int:
+    """About how many classes `+GC` takes."""
+    return round(60 + 4 * inputs.alignment.n_taxa**0.5)

@@ -98,7 +98,7 @@ def _score(scan: Scan) -> Iterator[Step[Scan]]:
             setting = fit.substitution_model, fit.curves.lengths.tobytes()
             if table is None or tabulated != setting:
                 table, tabulated = CurveTable(fit.curves), setting
-            refitter = Refitter(fit.estimate, fit.spec.rates, table, size=400, fit_lengths=inputs.fit_lengths)
+            refitter = Refitter(fit.estimate, fit.spec.rates, table, fit_lengths=inputs.fit_lengths)
             held_out[fit.name] = tuple(refitter.held_out(folds).tolist())
             done = _SHARE_FOR_FITS + (1 - _SHARE_FOR_FITS) * index / len(scan.fits)
             yield Step("Cross-validation over sites", done, top.log_likelihood, partial(replace, scan))

@@ -21,11 +21,12 @@ from ratescape.models.rates import RateDistribution
 from ratescape.models.strings import RateSpec
 from ratescape.runtime import limits
 from ratescape.runtime.arrays import Floats
-from ratescape.runtime.errors import InputError
+from ratescape.runtime.errors import whole_number
 from ratescape.runtime.html import summary_html
 from ratescape.runtime.progress import Step
 
 FOLDS = 5
+_FEWEST_GROUPS = 600
 # Half the 95% point of chi-squared on the 2 degrees of freedom that a class adds.
 _WORTH_A_CLASS = 2.996
 
@@ -63,14 +64,10 @@ class Uncertainty:
 class Refitter:
     """Refits the rate part of one estimate to resampled sites, on a table that is exact at that estimate."""
 
-    def __init__(
-        self, estimate: Estimate, spec: RateSpec, table: CurveTable, *, size: int, fit_lengths: bool
-    ) -> None:
+    def __init__(self, estimate: Estimate, spec: RateSpec, table: CurveTable, *, fit_lengths: bool) -> None:
         self._estimate, self._spec, self._fit_lengths = estimate, spec, fit_lengths
         self._free_scale = has_free_scale(spec, fit_lengths=fit_lengths)
         self._relative = fit_lengths and self._free_scale
-        rates, weights = estimate.distribution.arrays()
-        self._table = table.coarsened(mix(estimate.curves.log_curves(rates), weights)[0], size)
         self._classes = None
         if spec.kind == "R":
             distribution, used = estimate.distribution, spec
@@ -78,23 +75,18 @@ class Refitter:
                 distribution = distinct(distribution, pinned=spec.invariant)
                 used = RateSpec.free(distribution.classes - spec.invariant, invariant=spec.invariant)
             self._classes = FreeClasses.of(distribution, used)
+        self._table = self._coarsest_faithful(table)
 
     def uncertainty_steps(self, replicates: int, seed: int) -> Iterator[Step[Uncertainty]]:
-        if replicates < 1:
-            raise InputError(f"The bootstrap needs at least 1 replicate, not {replicates}.")
-        limits.REPLICATES.check(replicates)
-        if shares_beside_invariant(self._spec):
-            raise InputError("Intervals need +I to be given too, or the weights to be free.")
+        limits.REPLICATES.check(replicates := whole_number(replicates, "The number of replicates"))
         intervals = []
         for interval in self._intervals():
             intervals.append(interval)
             yield Step("Profile intervals")
-        generator, counts = np.random.default_rng(seed), self._table.counts
+        generator = np.random.default_rng(seed)
         draws = []
         for replicate in range(replicates):
-            drawn = self._refit(
-                generator.multinomial(round(counts.sum()), counts / counts.sum()).astype(float)
-            )
+            drawn = self._refit(_resampled(self._table, generator))
             draws.append(drawn.scaled(1 / drawn.mean) if self._relative and drawn.mean > 0 else drawn)
             yield Step("Bootstrap over sites", (replicate + 1) / replicates)
         band = (tuple(part.tolist()) for part in _band(draws))
@@ -105,6 +97,8 @@ class Refitter:
             if self._relative
             else "They hold the tree, its branch lengths and Q fixed."
         )
+        if shares_beside_invariant(self._spec):
+            held_fixed += " The share of invariable sites is held too."
         result = Uncertainty(tuple(intervals), next(band), next(band), next(band), replicates, held_fixed)
         yield Step("Bootstrap over sites", 1.0, None, lambda: result)
 
@@ -113,7 +107,7 @@ class Refitter:
         curves, scores = self._estimate.curves, []
         for test in folds:
             train = np.bincount(self._table.groups, curves.counts - test, len(self._table.counts))
-            rates, weights = self._refit(train.astype(float)).arrays()
+            rates, weights = self._refit(self._table.with_counts(train.astype(float))).arrays()
             per_pattern = mix(curves.log_curves(rates), weights)[0]
             scores.append(test[test > 0] @ per_pattern[test > 0])
         return np.array(scores)
@@ -138,14 +132,40 @@ class Refitter:
         for j, interval in class_intervals(self._table, self._classes, relative=self._relative):
             yield replace(interval, index=1 + ascending.index(self._classes.distribution.rates[j]))
 
-    def _refit(self, counts: Floats) -> RateDistribution:
-        table, estimate = self._table.with_counts(counts), self._estimate
+    def _coarsest_faithful(self, table: CurveTable) -> CurveTable:
+        """Grouping curves flattens the likelihood, so use as many groups as it takes to keep its shape.
+
+        The test is whether the fits to two resamples cost as much on the groups as on the whole table.
+        """
+        fitted, generator = self._estimate.distribution, np.random.default_rng(0)
+        anchor = mix(self._estimate.curves.log_curves(fitted.rates), fitted.weights)[0]
+
+        def keeps_shape(coarse: CurveTable) -> bool:
+            other = self._refit(_resampled(coarse, generator))
+            costs = [log_likelihood(each, fitted) - log_likelihood(each, other) for each in (coarse, table)]
+            return abs(costs[0] - costs[1]) < 0.03 + 0.04 * abs(costs[1])
+
+        size = _FEWEST_GROUPS
+        while 1.5 * size < len(table.counts):
+            coarse = table.coarsened(anchor, size)
+            if keeps_shape(coarse) and keeps_shape(coarse):
+                return coarse
+            size *= 4
+        return table
+
+    def _refit(self, table: CurveTable) -> RateDistribution:
+        estimate = self._estimate
         if self._classes is not None:
             return self._classes.refit(table)[1]
         if self._spec.invariant and estimate.distribution.weights[0] < 1e-3:  # a share at 0 would stay there
             mean = estimate.distribution.mean
             estimate = gamma_start(estimate, self._spec, mean=mean, invariant=1e-3, alpha=estimate.alpha)
         return refine_gamma(table, estimate, self._spec, free_scale=self._free_scale).distribution
+
+
+def _resampled(table: CurveTable, generator: np.random.Generator) -> CurveTable:
+    sites = table.counts.sum()
+    return table.with_counts(generator.multinomial(round(sites), table.counts / sites).astype(float))
 
 
 def split_sites(counts: Floats, seed: int) -> Floats:

@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import islice
-from pathlib import Path
 from typing import IO
 
 from ratescape.runtime.errors import InputError
+from ratescape.runtime.files import user_path
 from ratescape.runtime.limits import FILE_BYTES, MEMORY_BYTES
 
 CHUNK_BYTES = 1 << 20
@@ -87,7 +87,7 @@ def load(source: str | os.PathLike[str] | Upload) -> TextFile:
     else:
         name = os.fspath(source)
         try:
-            with Path(name).open("rb") as stream:
+            with user_path(name).open("rb") as stream:
                 stored = read_within_limit(stream, name)
         except OSError as error:
             raise InputError(f"{shorten(name, 200)}: cannot open the file: {error.strerror}.") from None

@@ -47,8 +47,18 @@ class Fitter:
         starts = self._first if nothing_to_search or self._rough is None else self._rough
         if rates.is_all_free:
             yield from self._search(starts, rates)
-        else:
-            yield from self._climb(self._start(starts, rates), rates)
+            return
+        best = yield from last_of(self._climb(self._start(starts, rates), rates))
+        if rates.kind in ("G", "GM") and rates.invariant and rates.invariant_weight is None:
+            # +I and the shape trade off along a ridge, and the lengths can settle on its wrong end.
+            plain = replace(rates, invariant=False)
+            stage, value = f"{rates.name}, against {plain.name}", best.log_likelihood
+            shortfall = 0.0
+            for step in self.fit(plain):
+                shortfall = (step.log_likelihood or -np.inf) - value
+                yield Step(stage, None, value, partial(_same, best))
+            if shortfall > 0 and step.result and _is_free(plain):
+                yield from self.refit_from(step.result(), plain, rates, shortfall=shortfall)
 
     def refit_from(
         self, nested: Estimate, nested_rates: RateSpec, rates: RateSpec, *, shortfall: float
@@ -97,12 +107,7 @@ class Fitter:
             return starts.gamma(rates, free_scale=has_free_scale(rates, fit_lengths=False))
         if rates.is_all_free:
             return starts.free(rates.classes, pinned=rates.invariant)[0]
-        start = starts.partly_given(rates)
-        if self._fit_lengths and start.distribution.mean > 0:
-            return replace(
-                start, curves=start.curves.at(lengths=start.curves.lengths / start.distribution.mean)
-            )
-        return start
+        return starts.partly_given(rates, scale_tree=self._fit_lengths)
 
     def _search(self, starts: Starts, rates: RateSpec) -> Iterator[Step[Estimate]]:
         """Climb from each maximum on the table that could overtake the best, until the table shows no
@@ -155,7 +160,7 @@ class Fitter:
         spec = replace(self._spec, rates=used)
         for step in climb(start, spec, fit_lengths=self._fit_lengths, tolerance=tolerance, stage=rates.name):
             if step.log_likelihood == -np.inf:
-                raise InputError(f"The model {replace(spec, rates=rates)} gives some sites probability 0.")
+                raise InputError("The values held fixed in the model give some sites probability 0.")
             yield step.map(partial(self._written_out, rates=rates))
         assert step.result is not None
         end = step.result()

@@ -73,7 +73,7 @@ class _Problem:
         # A Poisson count has constant information in the root of its mean, until the branch saturates.
         per_site = weights * rates @ (1 / (1 + 3 * np.outer(rates, roots**2)) ** 2)
         self.start = np.concatenate([self._q.start, self._rates.start, roots])
-        of_lengths = 1e-3 + 4 * self._curves.counts.sum() * per_site
+        of_lengths = 1e-3 * (start.distribution.mean or 1.0) + 4 * self._curves.counts.sum() * per_site
         self.curvature = np.concatenate([self._q.curvature, self._rates.curvature, of_lengths])
         self.max_step = np.concatenate([np.full(n, 1.0), 0.3 + roots])
 

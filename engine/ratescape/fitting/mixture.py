@@ -52,7 +52,7 @@ def ladder(
     """For 1, 2, 3, ... classes beside the pinned one: the distinct local maxima found, best first."""
     max_rate = max_rate or rate_range(curves)[1]
     grid = rate_grid(curves)
-    grid = np.concatenate([[0.0], grid[grid < max_rate], [max_rate]])
+    grid = np.concatenate([[0.0], grid[grid < 0.99 * max_rate], [max_rate]])
     seen = curves.counts > 0
     on_grid, counts = curves.log_curves(grid)[:, seen], curves.counts[seen]
 

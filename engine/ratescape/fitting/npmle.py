@@ -50,7 +50,8 @@ class Ceiling:
         return (
             "On this tree and Q, no rate distribution scores above "
             f"{self.log_likelihood + self.gap:.2f}; the "
-            f"best found has {len(self.rates)} classes and is within {self.gap:.2g} of "
+            f"best found has {len(self.rates)} class{'es' * (len(self.rates) > 1)} and "
+            f"is within {self.gap:.2g} of "
             "that (checked at rate 0 "
             f"and from {low:.1e} to {high:.1e})."
         )

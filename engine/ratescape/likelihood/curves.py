@@ -11,6 +11,8 @@ from ratescape.models.rates import RateDistribution
 from ratescape.models.substitution import SubstitutionModel
 from ratescape.runtime.arrays import Floats
 
+_ALMOST_ZERO = 1e-7  # programs write a branch of length 0 as 5e-9 or so
+
 
 class SiteCurves(Protocol):
     """One likelihood curve for each site pattern. Pairs, trees and tables all provide it."""
@@ -53,27 +55,34 @@ class BranchCurves(SiteCurves, Protocol):
 
 
 def rate_range(curves: SiteCurves) -> tuple[float, float]:
-    """From a rate that expects 1e-5 changes on the whole tree, to one that expects 1000 on a mean branch."""
-    total = float(curves.lengths.sum()) or 1.0
-    return 1e-5 / total, 1e3 * len(curves.lengths) / total
+    """From a rate that expects 1e-5 changes on the whole tree, to one that expects 1000 on a mean branch.
+
+    Where a few huge branches make the mean, the top expects 30 changes on the median branch instead.
+    """
+    lengths = curves.lengths
+    total = float(lengths.sum()) or 1.0
+    highest = 1e3 * len(lengths) / total
+    if len(lengths) > 1 and len(real := np.sort(lengths[lengths > _ALMOST_ZERO])):
+        highest = max(highest, 30 / float(real[(len(real) - 1) // 2]))
+    return 1e-5 / total, highest
 
 
 def rate_grid(curves: SiteCurves, *, fine: bool = False) -> Floats:
     """Rates across `rate_range`, close enough to interpolate the curves, and wider in the flat tails.
 
-    A `fine` grid is closer than any curve is wide. That width is at least 1 / sqrt(changes) in log rate,
-    and it grows again as the branches saturate.
+    A `fine` grid is closer than any curve is wide. That width in log rate is at least 1 / sqrt(changes),
+    counting the changes on branches that are not yet saturated.
     """
-    lowest, highest = rate_range(curves)
-    total, branches = float(curves.lengths.sum()) or 1.0, len(curves.lengths)
-    rates = [lowest]
-    while rates[-1] < highest:
-        changes = rates[-1] * total
-        step = min(0.38 * max(changes**-0.15, 1, (changes / 10 / branches) ** 0.25), 1.3)
-        if fine:
-            step = min(0.65 * step, 0.6 * max(changes**-0.5, 2 * changes**0.5 / branches))
-        rates.append(rates[-1] * math.exp(step))
-    return np.array(rates)
+    lowest, highest = np.log(rate_range(curves))
+    mesh = np.linspace(lowest, highest, 100)
+    sample = np.sort(curves.lengths)[:: -(len(curves.lengths) // 100 + 1)]
+    times = np.maximum(np.outer(np.exp(mesh), sample), 1e-30)
+    changes = np.minimum(times, 0.5 / times).mean(axis=1) * len(curves.lengths)
+    density = np.clip(changes**0.15, 0.3, 1) / 0.38
+    if fine:
+        density = np.maximum(density / 0.65, np.sqrt(changes) / 0.6)
+    places = np.append(0, np.cumsum((density[1:] + density[:-1]) / 2 * np.diff(mesh)))
+    return np.exp(np.interp(np.linspace(0, places[-1], math.ceil(places[-1]) + 1), places, mesh))
 
 
 def mix(log_curves: Floats, weights: ArrayLike) -> tuple[Floats, Floats]:

@@ -22,7 +22,6 @@ def root_values(
     transposed_projectors: Floats,
     pi: Floats,
     times: Floats,
-    matrices: Floats,
     messages: Floats,
     scales: Ints,
     offset: int,
@@ -33,10 +32,10 @@ def root_values(
 
     `times` is (rates, nodes).
     """
-    root = block.stacked[-1]
+    root, matrices = block.stacked[-1], np.empty((times.shape[1], 4, 4))
     for rate in range(len(times)):
-        fill_transitions(eigenvalues, transposed_projectors, times[rate], matrices[rate % len(matrices)])
-        pass_up(block, matrices[rate % len(matrices)], block.stacked, messages, scales)
+        fill_transitions(eigenvalues, transposed_projectors, times[rate], matrices)
+        pass_up(block, matrices, block.stacked, messages, scales)
         for pattern in range(block.sizes[-1]):
             total = 0.0
             for base in range(4):
@@ -74,13 +73,16 @@ def mix_classes(values: Floats, lifts: Ints, weights: Floats, counts: Floats, se
 @kernel
 def matrix_slopes(
     block: Block,
+    eigenvalues: Floats,
+    transposed_projectors: Floats,
     pi: Floats,
-    matrices: Floats,
+    times: Floats,
     seeds: Floats,
     offset: int,
     messages: Floats,
     scales: Ints,
     outside: Floats,
+    matrices: Floats,
     slopes: Floats,
 ) -> None:
     """`slopes` (rates, nodes, 4, 4): the derivative of the log-likelihood by each transition probability.
@@ -89,6 +91,7 @@ def matrix_slopes(
     """
     root = block.stacked[-1]
     for rate in range(len(matrices)):
+        fill_transitions(eigenvalues, transposed_projectors, times[rate], matrices[rate])
         pass_up(block, matrices[rate], block.kept, messages, scales)
         for pattern in range(block.sizes[-1]):
             for base in range(4):

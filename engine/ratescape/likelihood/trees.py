@@ -1,10 +1,12 @@
 """Site curves on a tree, and the derivatives of the likelihood by everything."""
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import copy
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +15,7 @@ from ratescape.data.patterns import Patterns
 from ratescape.data.tree import Tree
 from ratescape.likelihood import passes
 from ratescape.likelihood.curves import Expectation
-from ratescape.likelihood.repeats import Block, find_repeats
+from ratescape.likelihood.repeats import find_repeats
 from ratescape.likelihood.traversal import plan_traversal
 from ratescape.models.rates import RateDistribution
 from ratescape.models.substitution import SubstitutionModel
@@ -27,6 +29,9 @@ BLOCK_PATTERNS = 8192
 BLOCK_CELLS = 8_000_000
 # A task is worth handing to another thread from about this many entries.
 TASK_ENTRIES = 30_000
+# Bounds the memory of a pass down with the hundreds of classes of a quadrature.
+CLASSES_AT_ONCE = 32
+Output = TypeVar("Output")
 
 
 @dataclass(frozen=True)
@@ -47,10 +52,10 @@ class Gradient:
 def estimated_memory(patterns: Patterns, classes: int) -> int:
     """Bytes for a fit and its site table if nothing repeats: the links, the workspaces and the tables."""
     n_nodes, n_patterns = 2 * len(patterns.names), len(patterns.counts)
-    workspace = 18 * min(n_nodes * n_patterns, BLOCK_CELLS) + 128 * n_nodes
+    workspace = 18 * min(n_nodes * n_patterns, BLOCK_CELLS) + 512 * n_nodes
     table_rows = 80 + 6 * len(patterns.names) ** 0.5
-    per_pattern = 3 * n_nodes + 12 * table_rows + 32 * classes
-    return int(thread_count() * workspace + n_patterns * per_pattern + 150 * n_nodes * classes)
+    per_pattern = 3 * n_nodes + 20 * table_rows + 32 * classes
+    return int(thread_count() * workspace + n_patterns * per_pattern + 32 * n_nodes * classes)
 
 
 class _Workspace:
@@ -110,8 +115,7 @@ class TreeCurves:
         return sum(self._entries)
 
     def log_curves(self, rates: ArrayLike) -> Floats:
-        values, _, _ = self._root_values(self._times(rates), logarithm=True)
-        return values
+        return self._root_values(self._times(rates), logarithm=True)[0]
 
     def log_derivatives(self, rates: Floats) -> Floats:
         """By central differences, which cost less than a pass down and keep the patterns apart."""
@@ -125,44 +129,40 @@ class TreeCurves:
         """One pass up and one down. None if some site is impossible."""
         times = self._times(rates)
         eigenvalues, projectors = self.model.spectrum
-        shape = len(self._blocks), len(rates)
-        by_time, by_modes = np.empty((*shape, times.shape[1])), np.zeros((*shape, 4, 4, 4, 4))
-        by_root = np.empty((*shape, 4, 4))
 
-        def chain(block: int, classes: slice, _: Floats, slopes: Floats) -> None:
-            outputs = by_time[block, classes], by_modes[block, classes]
-            passes.chain_to_times_and_q(eigenvalues, projectors, times[classes], slopes, *outputs)
-            by_root[block, classes] = slopes[:, -1]
+        def chain(times: Floats, _: Floats, slopes: Floats) -> tuple[Floats, ...]:
+            by_time, by_modes = np.empty_like(times), np.zeros((len(times), 4, 4, 4, 4))
+            passes.chain_to_times_and_q(eigenvalues, projectors, times, slopes, by_time, by_modes)
+            return by_time, by_modes, slopes[:, -1].diagonal(axis1=1, axis2=2).copy()
 
-        log_likelihood = self._differentiate(times, weights, chain)
-        if not np.isfinite(log_likelihood):
+        log_likelihood, sums = self._differentiate(times, weights, chain)
+        if not sums:
             return None
-        root_counts = by_root.sum(axis=0).diagonal(axis1=1, axis2=2)
+        by_time, by_modes, root_counts = sums
         modes = np.concatenate(
-            [projectors.transpose(0, 2, 1), self.model.pi[None, :, None].repeat(4, axis=2)]
+            [self._transposed_projectors(), self.model.pi[None, :, None].repeat(4, axis=2)]
         )
-        by_q = (modes[:, None] @ by_modes.sum(axis=(0, 1)) @ modes).sum(axis=(0, 1))
         return Gradient(
             log_likelihood,
             root_counts.sum(axis=1),
-            by_time.sum(axis=0).take(self._real_nodes, axis=1),
-            by_q,
+            by_time.take(self._real_nodes, axis=1),
+            (modes[:, None] @ by_modes.sum(axis=0) @ modes).sum(axis=(0, 1)),
             root_counts.sum(axis=0) / self.model.pi,
         )
 
     def expectation(self, distribution: RateDistribution) -> Expectation:
         rates, weights = distribution.arrays()
         times = self._times(rates)
-        counts = np.zeros((len(self._blocks), *times.shape, 4, 4))
-
-        def collect(block: int, classes: slice, matrices: Floats, slopes: Floats) -> None:
-            counts[block, classes] = slopes * matrices.swapaxes(2, 3)
-
-        log_likelihood = self._differentiate(times, weights, collect)
-        total = counts.sum(axis=0)
-        return Expectation(
-            log_likelihood, total[:, -1].sum(axis=(1, 2)), total.take(self._real_nodes, axis=1)
+        log_likelihood, sums = self._differentiate(
+            times, weights, lambda _, matrices, slopes: (slopes * matrices.swapaxes(2, 3),)
         )
+        counts = sums[0] if sums else np.zeros((*times.shape, 4, 4))
+        return Expectation(
+            log_likelihood, counts[:, -1].sum(axis=(1, 2)), counts.take(self._real_nodes, axis=1)
+        )
+
+    def _transposed_projectors(self) -> Floats:
+        return self.model.spectrum[1].transpose(0, 2, 1).copy()
 
     def _times(self, rates: ArrayLike) -> Floats:
         """(rates, nodes): rate x the length of the branch above each node."""
@@ -170,28 +170,17 @@ class TreeCurves:
         lengths[self._real_nodes] = self.lengths
         return np.asarray(rates, dtype=float).reshape(-1, 1) * lengths
 
-    def _root_values(self, times: Floats, *, logarithm: bool) -> tuple[Floats, Ints, Floats]:
-        """Either the log curves, or what a pass down needs: scaled values, their lifts, and the matrices."""
-        eigenvalues, projectors = self.model.spectrum
-        model = eigenvalues, projectors.transpose(0, 2, 1).copy(), self.model.pi
+    def _root_values(self, times: Floats, *, logarithm: bool) -> tuple[Floats, Ints]:
+        """Either the log curves, or the scaled values and their lifts."""
+        model = self.model.spectrum[0], self._transposed_projectors(), self.model.pi
         values = np.empty((len(times), len(self.counts)))
         lifts = np.empty(values.shape, dtype=np.int32)
-        matrices = np.empty((0 if logarithm else len(times), times.shape[1], 4, 4))
 
-        def work(index: int, block: Block, rates: slice, space: _Workspace) -> None:
-            keeps_matrices = index == 0 and not logarithm
-            own = matrices[rates] if keeps_matrices else np.empty((1, times.shape[1], 4, 4))
+        def work(index: int, rates: slice, space: _Workspace) -> None:
             start, stop = self._offsets[index : index + 2]
+            buffers = space.messages, space.scales
             passes.root_values(
-                block,
-                *model,
-                times[rates],
-                own,
-                space.messages,
-                space.scales,
-                start,
-                values[rates],
-                lifts[rates],
+                self._blocks[index], *model, times[rates], *buffers, start, values[rates], lifts[rates]
             )
             if logarithm:
                 with np.errstate(divide="ignore"):
@@ -199,43 +188,53 @@ class TreeCurves:
                     np.log(part, out=part)
                     part += passes.LOG_SMALL * lifts[rates, start:stop]
 
-        self._run(work, len(times))
-        return values, lifts, matrices
+        self._run(work, 0, len(times))
+        return values, lifts
 
     def _differentiate(
-        self, times: Floats, weights: Floats, use: Callable[[int, slice, Floats, Floats], None]
-    ) -> float:
-        """Return the log-likelihood, after calling `use(block, classes, matrices, slopes)` for each task."""
-        values, lifts, matrices = self._root_values(times, logarithm=False)
+        self, times: Floats, weights: Floats, reduce: Callable[[Floats, Floats, Floats], tuple[Floats, ...]]
+    ) -> tuple[float, list[Floats]]:
+        """The log-likelihood and, unless it is -inf, the sums over blocks of `reduce(times, matrices,
+        slopes)`.
+        """
+        values, lifts = self._root_values(times, logarithm=False)
         seeds = np.empty_like(values)
         log_likelihood = passes.mix_classes(values, lifts, weights, self.counts, seeds)
+        if not math.isfinite(log_likelihood):
+            return log_likelihood, []
+        model = self.model.spectrum[0], self._transposed_projectors(), self.model.pi
 
-        def work(index: int, block: Block, classes: slice, space: _Workspace) -> None:
-            own = matrices[classes]
-            slopes = np.empty_like(own)
+        def work(index: int, classes: slice, space: _Workspace) -> tuple[Floats, ...]:
+            matrices, slopes = np.empty((2, *times[classes].shape, 4, 4))
+            data = times[classes], seeds[classes], self._offsets[index]
             buffers = space.messages, space.scales, space.outside
-            passes.matrix_slopes(
-                block, self.model.pi, own, seeds[classes], self._offsets[index], *buffers, slopes
-            )
-            use(index, classes, own, slopes)
+            passes.matrix_slopes(self._blocks[index], *model, *data, *buffers, matrices, slopes)
+            return reduce(times[classes], matrices, slopes)
 
-        if np.isfinite(log_likelihood):
-            self._run(work, len(times))
-        return log_likelihood
+        sums: list[Floats] = []
+        for first in range(0, len(times), CLASSES_AT_ONCE):
+            for classes, parts in self._run(work, first, min(first + CLASSES_AT_ONCE, len(times))):
+                sums = sums or [np.zeros((len(times), *part.shape[1:])) for part in parts]
+                for total, part in zip(sums, parts, strict=True):
+                    total[classes] += part
+        return log_likelihood, sums
 
-    def _run(self, work: Callable[[int, Block, slice, _Workspace], None], n_rates: int) -> None:
-        """Tasks write to separate places and are summed afterwards, so threads never change a result."""
+    def _run(
+        self, work: Callable[[int, slice, _Workspace], Output], first_rate: int, end_rate: int
+    ) -> list[tuple[slice, Output]]:
+        """`work` on each block and some rates. Tasks and their order owe nothing to the number of threads."""
         tasks = []
         for index, entries in enumerate(self._entries):
-            n_tasks = min(n_rates, max(1, n_rates * entries // TASK_ENTRIES), 16)
-            bounds = [n_rates * task // n_tasks for task in range(n_tasks + 1)] if n_rates else []
-            tasks += [(index, slice(*span)) for span in pairwise(bounds)]
+            size = -(-TASK_ENTRIES // entries)
+            tasks += [
+                (index, slice(rate, min(rate + size, end_rate))) for rate in range(first_rate, end_rate, size)
+            ]
 
-        def run(task: tuple[int, slice]) -> None:
+        def run(task: tuple[int, slice]) -> tuple[slice, Output]:
             with self._workspace() as space:
-                work(task[0], self._blocks[task[0]], task[1], space)
+                return task[1], work(*task, space)
 
-        parallel_map(run, tasks)
+        return parallel_map(run, tasks)
 
     @contextmanager
     def _workspace(self) -> Iterator[_Workspace]:

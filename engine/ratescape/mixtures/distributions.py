@@ -14,9 +14,9 @@ from ratescape.mixtures.topologies import T1, leaf_order, pattern_probabilities
 from ratescape.models.strings import substitution_model
 from ratescape.models.substitution import SubstitutionModel
 from ratescape.runtime.arrays import Floats, Ints
-from ratescape.runtime.errors import InputError
+from ratescape.runtime.errors import InputError, whole_number
 from ratescape.runtime.html import summary_html
-from ratescape.simulation.sequences import Seed, seeded_generator, whole_number
+from ratescape.simulation.sequences import Seed, seeded_generator
 
 MIRROR_SIGNS = np.array([1.0, -1.0, -1.0, 1.0])
 TRUE_QUINTET = "12|5|34"

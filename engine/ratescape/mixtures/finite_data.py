@@ -14,11 +14,10 @@ from ratescape.mixtures.topologies import QUARTETS, leaf_order
 from ratescape.mixtures.transition import critical_alpha
 from ratescape.runtime import limits
 from ratescape.runtime.arrays import Floats
-from ratescape.runtime.errors import InputError
+from ratescape.runtime.errors import InputError, whole_number
 from ratescape.runtime.html import summary_html
 from ratescape.runtime.progress import Step, finish
 from ratescape.runtime.threads import parallel_map
-from ratescape.simulation.sequences import whole_number
 
 METHODS = ("homogeneous likelihood", "parsimony", "two-component likelihood", "linear test")
 _BATCH = 5

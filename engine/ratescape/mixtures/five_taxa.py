@@ -13,9 +13,9 @@ from ratescape.mixtures.fits import fit_topologies
 from ratescape.mixtures.topologies import QUINTETS, are_neighbours
 from ratescape.runtime import limits
 from ratescape.runtime.arrays import Floats, Ints
-from ratescape.runtime.errors import InputError
+from ratescape.runtime.errors import InputError, whole_number
 from ratescape.runtime.html import summary_html
-from ratescape.simulation.sequences import Seed, seeded_generator, whole_number
+from ratescape.simulation.sequences import Seed, seeded_generator
 
 DECOY_QUINTET = "14|5|23"
 _ADJACENT = np.array([[are_neighbours(s, t) for t in QUINTETS] for s in QUINTETS])

@@ -13,9 +13,9 @@ from ratescape.mixtures.small_x import small_x_limit
 from ratescape.mixtures.symmetric import fit_symmetric
 from ratescape.mixtures.topologies import QUARTETS, T1, T3
 from ratescape.runtime.arrays import Floats
+from ratescape.runtime.errors import whole_number
 from ratescape.runtime.html import summary_html
 from ratescape.runtime.threads import parallel_map
-from ratescape.simulation.sequences import whole_number
 
 # Below this critical value the small-x limit is more accurate than rounding lets a root be.
 _LIMIT_SUFFICES = 1e-9

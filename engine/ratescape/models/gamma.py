@@ -28,6 +28,8 @@ class GammaQuadrature:
     """
 
     def __init__(self, alpha: float, tree_length: float, taxa: int) -> None:
+        if alpha > 50:  # so narrow a law has no rate slow enough to unsaturate a huge branch
+            tree_length = min(tree_length, 20 * taxa)
         step, sharpness = 0.5, tree_length + 2 * alpha + 1
         # A site with n changes pulls the posterior to about (n + alpha) / (tree_length + alpha).
         slowest = alpha / (2 * tree_length + alpha) * max(1 - 12 / math.sqrt(alpha), 0)

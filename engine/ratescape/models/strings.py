@@ -8,6 +8,7 @@ from typing import Literal
 from ratescape.models.substitution import (
     EQUAL_FREQS,
     HAS_EQUAL_FREQS,
+    MAX_PARAMETER,
     PARAMETER_NAMES,
     SubstitutionModel,
     checked_freqs,
@@ -158,9 +159,12 @@ def _substitution_part(word: str, values: tuple[Given, ...]) -> ModelSpec:
     name = _ALIASES.get(word, word)
     if name not in PARAMETER_NAMES:
         raise InputError(f"the model must be one of {', '.join(PARAMETER_NAMES)}.")
-    if name == "GTR" and len(values) == 6 and (last := values[-1]):
+    if name == "GTR" and len(values) == 6:
+        if not (last := values[-1]):
+            raise InputError("a sixth value divides the other five, so it must be a positive number.")
         values = tuple(None if value is None else value / last for value in values[:-1])
-        values = tuple(_number(repr(value)) if value else value for value in values)  # refuses overflow
+    if any(value > MAX_PARAMETER for value in values if value):
+        raise InputError(f"its values must be at most {MAX_PARAMETER:g}.")
     names = PARAMETER_NAMES[name]
     parameters = _expect(values, len(names), f"the values {', '.join(names)}" if names else "no values")
     return ModelSpec(name, parameters, EQUAL_FREQS if name in HAS_EQUAL_FREQS else "counted")
@@ -189,8 +193,8 @@ def _with_rate_part(rates: RateSpec, word: str, values: tuple[Given, ...]) -> Ra
     if not match or (match[1] == "GC" and match[2]) or (match[3] and match[1] != "G"):
         raise InputError("after the model come +F, +FO, +FQ, +I, and one of +R4, +G4, +GM4 and +GC.")
     classes = int(match[2]) if match[2] else len(values) // 2 if match[1] == "R" and values else 4
-    if classes < 1:
-        raise InputError("the number of classes must be at least 1.")
+    if classes < (least := 1 if match[1] == "R" else 2):
+        raise InputError(f"the number of classes must be at least {least}.")
     limits.CLASSES.check(classes)
     if match[1] == "R":
         values = _expect(values, 2 * classes, f"{2 * classes} values, a weight and a rate for each class")

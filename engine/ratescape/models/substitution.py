@@ -15,6 +15,8 @@ from ratescape.runtime.jit import inline_kernel, kernel
 EQUAL_FREQS = (0.25, 0.25, 0.25, 0.25)
 # A base that never occurs gets this frequency: the eigenvectors divide by its square root.
 MIN_FREQ = 1e-10
+# Beyond this, rounding swamps the slow eigenvalues.
+MAX_PARAMETER = 1e8
 PARAMETER_NAMES: dict[str, tuple[str, ...]] = {
     "JC": (),
     "K80": ("kappa",),
@@ -51,8 +53,8 @@ class SubstitutionModel:
         object.__setattr__(self, "parameters", tuple(map(float, self.parameters)))
         object.__setattr__(self, "freqs", checked_freqs(self.freqs))
         for name, value in zip(names, self.parameters, strict=True):
-            if not 0 <= value < math.inf:
-                raise InputError(f"{self.name}: {name} must be a finite number, 0 or more, not {value:g}.")
+            if not 0 <= value <= MAX_PARAMETER:
+                raise InputError(f"{self.name}: {name} must be from 0 to {MAX_PARAMETER:g}, not {value:g}.")
 
     @classmethod
     def from_kappa(cls, name: str, kappa: float, freqs: Sequence[float]) -> "SubstitutionModel":

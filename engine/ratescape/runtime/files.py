@@ -9,8 +9,13 @@ from pathlib import Path
 from ratescape.runtime.errors import InputError
 
 
+def user_path(path: str | os.PathLike[str]) -> Path:
+    """With `~` expanded. `Path.expanduser` would raise on a file name such as `~draft.fasta`."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def write_file(path: str | os.PathLike[str], text: str, *, overwrite: bool = False) -> None:
-    write_files({Path(path): text}, overwrite=overwrite)
+    write_files({user_path(path): text}, overwrite=overwrite)
 
 
 def write_files(texts: Mapping[Path, str], *, overwrite: bool = False) -> None:
@@ -19,7 +24,7 @@ def write_files(texts: Mapping[Path, str], *, overwrite: bool = False) -> None:
     try:
         for path, text in texts.items():
             path.parent.mkdir(parents=True, exist_ok=True)
-            drafts[path] = path.with_name(f".{secrets.token_hex(6)}.part")
+            drafts[path] = path.parent / f".{secrets.token_hex(6)}.part"
             with drafts[path].open("x", encoding="utf-8", errors="backslashreplace", newline="") as stream:
                 stream.write(text)
                 stream.flush()
@@ -36,14 +41,22 @@ def write_files(texts: Mapping[Path, str], *, overwrite: bool = False) -> None:
                 draft.unlink()
 
 
+def remove_files(paths: list[Path]) -> None:
+    for path in paths:
+        try:
+            path.unlink(missing_ok=True)
+        except OSError as error:
+            raise InputError(f"{path}: cannot replace the file: {error.strerror}.") from None
+
+
 def check_destination(paths: list[Path], *, overwrite: bool) -> None:
     """Refuse before the work starts what could not be written after it. The paths share one folder."""
     if not overwrite:
         _refuse_existing(paths)
     folder = paths[0].parent
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
+        existing = next(place for place in (folder, *folder.parents) if place.exists())
+        tempfile.TemporaryFile(dir=existing).close()
     except OSError as error:
         raise InputError(f"{folder}: cannot write in this folder: {error.strerror}.") from None
 

@@ -1,17 +1,20 @@
 """One thread pool for serial `nogil` kernels. numba's own `parallel=True` aborts when two callers meet."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from typing import TypeVar
 
-from ratescape.runtime.errors import InputError
+from ratescape.runtime.errors import whole_number
 
 Item = TypeVar("Item")
 Output = TypeVar("Output")
 
 _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 _threads = _CORES
+_pool: ThreadPoolExecutor
 
 
 def _start_pool() -> None:
@@ -27,22 +30,40 @@ if hasattr(os, "register_at_fork"):
 def set_threads(threads: int | None) -> None:
     """Use this many threads in this process; None means every core. Results do not depend on it."""
     global _threads
-    if threads is not None and threads < 1:
-        raise InputError(f"The number of threads must be at least 1, not {threads}.")
-    _threads = threads or _CORES
+    _threads = _CORES if threads is None else whole_number(threads, "The number of threads")
 
 
 def thread_count() -> int:
     return _threads
 
 
+class Stopped(BaseException):
+    """Raised in the middle of a long step once `stop_when` says so. Like Ctrl-C, it is not an error."""
+
+
+_should_stop: ContextVar[Callable[[], bool]] = ContextVar("should_stop", default=lambda: False)
+
+
+@contextmanager
+def stop_when(condition: Callable[[], bool]) -> Iterator[None]:
+    """Leave the block at the next kernel call after `condition` turns true. One step can take seconds."""
+    token = _should_stop.set(condition)
+    try:
+        with suppress(Stopped):
+            yield
+    finally:
+        _should_stop.reset(token)
+
+
 def parallel_map(function: Callable[[Item], Output], items: Sequence[Item]) -> list[Output]:
     """`function` of each item, in order. The caller works too, so a busy pool never blocks it."""
     outputs: dict[int, Output] = {}
-    waiting = iter(range(len(items)))
+    waiting, should_stop = iter(range(len(items))), _should_stop.get()
 
     def work() -> None:
         for index in waiting:
+            if should_stop():
+                raise Stopped
             outputs[index] = function(items[index])
 
     assistants = [_pool.submit(work) for _ in range(min(_threads, len(items)) - 1)]

@@ -14,7 +14,7 @@ from ratescape.models.strings import substitution_model
 from ratescape.models.substitution import SubstitutionModel, fill_transition
 from ratescape.runtime import limits
 from ratescape.runtime.arrays import Bytes, Floats, Ints
-from ratescape.runtime.errors import InputError
+from ratescape.runtime.errors import InputError, whole_number
 from ratescape.runtime.jit import kernel
 
 Seed = int | Sequence[int]
@@ -82,13 +82,6 @@ def random_tree(
     parents[unjoined] = root
     lengths = np.append(generator.exponential(mean_length, root), 0.0)
     return Tree(tuple(f"t{tip + 1}" for tip in range(taxa)), parents, lengths, source="random tree")
-
-
-def whole_number(value: float, what: str, *, least: int = 1) -> int:
-    """`value` as an int, so that 1e6 is accepted and 2.5 is not."""
-    if not (least <= value < np.inf and value == int(value)):
-        raise InputError(f"{what} must be a whole number, {least} or more, not {value}.")
-    return int(value)
 
 
 def seeded_generator(seed: Seed) -> np.random.Generator:

@@ -19,8 +19,8 @@ from ratescape.models.rates import RateDistribution
 from ratescape.models.strings import substitution_model
 from ratescape.models.substitution import SubstitutionModel
 from ratescape.runtime import limits
-from ratescape.runtime.errors import InputError
-from ratescape.simulation.sequences import random_tree, simulate_alignment, simulate_pairs, whole_number
+from ratescape.runtime.errors import InputError, whole_number
+from ratescape.simulation.sequences import random_tree, simulate_alignment, simulate_pairs
 
 Method = Literal["em", "free", "pinned"]
 METHODS: tuple[Method, ...] = ("em", "free", "pinned")

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from ratescape.runtime.errors import InputError
 from ratescape_explorer.cli.arguments import build_parser
+from ratescape_explorer.cli.streams import tell
 
 BAD_INPUT = 2
 INTERRUPTED = 130
@@ -35,10 +36,10 @@ def main(argv: Sequence[str] | None = None) -> int:
 
         return getattr(commands, arguments.command)(arguments)
     except InputError as error:
-        print(f"ratescape: {error}", file=sys.stderr)
+        tell(f"ratescape: {error}")
         return BAD_INPUT
     except MemoryError:
-        print("ratescape: this machine ran out of memory. Use fewer taxa, sites or classes.", file=sys.stderr)
+        tell("ratescape: this machine ran out of memory. Use fewer taxa, sites or classes.")
         return BAD_INPUT
     except KeyboardInterrupt:
         return INTERRUPTED

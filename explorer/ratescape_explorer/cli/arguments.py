@@ -2,15 +2,20 @@
 
 from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Callable
-from pathlib import Path
 
+from ratescape.runtime.files import user_path
 from ratescape.version import __version__
 
 _MODEL_HELP = "as in IQ-TREE, such as GTR+F+R4 or 'K80{1.5}+I+G4'; values in braces are held fixed"
 
 
+class _Parser(ArgumentParser):
+    def convert_arg_line_to_args(self, line: str) -> list[str]:
+        return [line.strip()] if line.strip() else []
+
+
 def build_parser() -> ArgumentParser:
-    parser = ArgumentParser(prog="ratescape", description="Rate variation across DNA sites.")
+    parser = _Parser(prog="ratescape", description="Rate variation across DNA sites.")
     parser.add_argument("--version", action="version", version=f"ratescape {__version__}")
     commands = parser.add_subparsers(dest="command", required=True)
 
@@ -25,12 +30,15 @@ def build_parser() -> ArgumentParser:
     batch.add_argument(
         "alignments", nargs="+", metavar="ALIGNMENT", help="or @FILE, with one path on each line"
     )
-    batch.add_argument("--out", type=Path, required=True, metavar="DIR", help="run again to resume")
+    batch.add_argument("--out", type=user_path, required=True, metavar="DIR", help="run again to resume")
     batch.add_argument(
         "--tree-suffix", metavar="SUFFIX", help="each gene's tree is beside it, as NAME.SUFFIX"
     )
     batch.add_argument("--scheduler", metavar="ADDRESS", help="a Dask scheduler (default: this machine)")
     _add_fit_options(batch, f"{_MODEL_HELP} (default: choose for each gene)")
+
+    example = commands.add_parser("example", help="print the paths of a bundled alignment and its tree")
+    example.add_argument("name", metavar="NAME", help="primates, 16s-200 or 16s-1028")
 
     serve = commands.add_parser("serve", help="serve the dashboard")
     serve.add_argument("--address", default="127.0.0.1", help="default: 127.0.0.1, this machine only")
@@ -52,7 +60,7 @@ def _add_one_alignment(parser: ArgumentParser, model_help: str) -> None:
     parser.add_argument("alignment", metavar="ALIGNMENT", help="FASTA, PHYLIP, NEXUS, Clustal or Stockholm")
     _add_fit_options(parser, model_help)
     parser.add_argument(
-        "--out", type=Path, metavar="DIR", help="write the saved fit, site rates and trees here"
+        "--out", type=user_path, metavar="DIR", help="write the saved fit, site rates and trees here"
     )
     parser.add_argument("--intervals", action="store_true", help="add 95%% profile intervals")
     parser.add_argument("--report", action="store_true", help="with --out, also write report.html")

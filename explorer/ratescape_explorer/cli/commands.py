@@ -1,24 +1,19 @@
 """What each subcommand does. Each returns the exit status."""
 
-import json
-import math
 import os
-import sys
-import time
 from argparse import Namespace
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import ratescape
 from ratescape.runtime.errors import InputError
-from ratescape.runtime.files import check_destination, write_files
 from ratescape.runtime.progress import Step
 from ratescape.runtime.threads import thread_count
 from ratescape_explorer.cli import INTERRUPTED
 from ratescape_explorer.cli.progress import follow
+from ratescape_explorer.cli.streams import answer, tell
 
 _FIT_OPTIONS = ("branch_lengths", "min_bases", "seed", "tree_index", "shared_taxa")
 SOME_GENES_FAILED = 1
@@ -56,18 +51,26 @@ def batch(arguments: Namespace) -> int:
         steps.close()
     failed = table[table["error"].notna()]
     for message in failed["error"]:
-        print(f"ratescape: {message}", file=sys.stderr)
+        tell(f"ratescape: {message}")
     if arguments.json:
-        print(f'{{"genes": {table.to_json(orient="records", double_precision=15)}}}')
+        answer(f'{{"genes": {table.to_json(orient="records", double_precision=15)}}}')
     else:
-        print(
+        answer(
             f"{len(table) - len(failed)} of {len(arguments.alignments)} genes fitted, "
             f"{len(failed)} failed. Results are in {arguments.out}."
         )
     if not finished:
-        print("ratescape: stopped. Run the same command again to resume.", file=sys.stderr)
+        tell("ratescape: stopped. Run the same command again to resume.")
         return INTERRUPTED
     return SOME_GENES_FAILED if len(failed) else 0
+
+
+def example(arguments: Namespace) -> int:
+    from ratescape.data.examples import EXAMPLES, example_paths
+
+    answer("\n".join(map(str, example_paths(arguments.name))))
+    tell(EXAMPLES[arguments.name].credit)
+    return 0
 
 
 def serve(arguments: Namespace) -> int:
@@ -89,70 +92,18 @@ def _options(arguments: Namespace) -> dict[str, Any]:
 
 
 def _run(steps: "Iterator[Step[ratescape.Fit | ratescape.Scan]]", arguments: Namespace) -> int:
-    from ratescape.analysis.exports import FILE_NAMES, exports
+    from ratescape_explorer.cli.output import run_and_deliver
 
     ratescape.set_threads(arguments.threads)
-    if arguments.report and not arguments.out:
-        raise InputError("--report needs --out DIR, to say where report.html goes.")
-    if arguments.out:
-        names = [*FILE_NAMES, *["report.html"] * arguments.report]
-        check_destination([arguments.out / name for name in names], overwrite=arguments.overwrite)
-    result, finished = follow(steps)
-    # Printed first, so that a disk that fills up does not take the answer with it.
-    _print(result, as_json=arguments.json, intervals=arguments.intervals and finished)
-    if arguments.out:
-        texts = {arguments.out / name: make() for name, make in exports(result).items()}
-        if arguments.report and finished:
-            from ratescape_explorer.report import report_html
-
-            texts[arguments.out / "report.html"] = report_html(result)
-        write_files(texts, overwrite=arguments.overwrite)
-        print(
-            f"{'Results are' if finished else 'Stopped. The best fit so far is'} in {arguments.out}.",
-            file=sys.stderr,
-        )
-    elif not finished:
-        path = Path(time.strftime("ratescape-stopped-%Y%m%d-%H%M%S.json"))
-        ratescape.save(result, path)
-        print(f"Stopped. The best fit so far is in {path}.", file=sys.stderr)
-    return 0 if finished else INTERRUPTED
-
-
-def _print(result: "ratescape.Fit | ratescape.Scan", *, as_json: bool, intervals: bool) -> None:
-    from ratescape_explorer.cli import summary
-
-    best = result.best if isinstance(result, ratescape.Scan) else result
-    uncertainty = best.uncertainty(replicates=1) if intervals else None
-    if as_json:
-        record = result.to_dict()
-        if best is result and best.scan:
-            record["choice"] = best.scan.reason
-        if uncertainty:
-            rows = map(vars, uncertainty.intervals)
-            record["intervals"] = [
-                row | {"high": row["high"] if math.isfinite(row["high"]) else None} for row in rows
-            ]
-        text = json.dumps(record, allow_nan=False)
-    else:
-        parts = [summary.fit_summary(best)]
-        parts += [summary.intervals_summary(uncertainty)] if uncertainty else []
-        parts += [summary.scan_summary(best.scan)] if best.scan else []
-        text = "\n\n".join(parts)
-    try:
-        print(text, flush=True)
-    except OSError as error:
-        # The files still get written, and Python does not trip over the same stream as it exits.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        if not isinstance(error, BrokenPipeError):
-            raise InputError(f"Cannot write to standard output: {error.strerror}.") from None
+    return 0 if run_and_deliver(steps, arguments) else INTERRUPTED
 
 
 @contextmanager
 def _executor(scheduler: str | None) -> Iterator[Executor]:
     if scheduler is None:
-        from ratescape.analysis.batches import local_executor
+        from ratescape.analysis.workers import LocalWorkers
 
-        with local_executor(thread_count()) as pool:
+        with LocalWorkers(thread_count()) as pool:
             yield pool
         return
     try:

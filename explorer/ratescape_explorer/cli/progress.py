@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 from ratescape.runtime.progress import Step
+from ratescape.runtime.threads import stop_when
+from ratescape_explorer.cli.streams import tell
 
 Result = TypeVar("Result")
 _SECONDS_BETWEEN_LINES = 2.0
@@ -17,14 +19,14 @@ _SECONDS_BETWEEN_LINES = 2.0
 def follow(steps: Iterator[Step[Result]]) -> tuple[Result, bool]:
     """The answer and True; or after Ctrl-C, the best result so far and False."""
     result = None
-    with _display() as show, _interruption() as interrupted:
+    with _display() as show, _interruption() as interrupted, stop_when(interrupted.is_set):
         for step in steps:
             result = step.result or result
             show(step)
             if interrupted.is_set():
                 break
     if result is None:
-        print("ratescape: stopped before there was anything to keep.", file=sys.stderr)
+        tell("ratescape: stopped before there was anything to keep.")
         raise KeyboardInterrupt
     return result(), not interrupted.is_set()
 
@@ -38,6 +40,7 @@ def _interruption() -> Iterator[threading.Event]:
         if interrupted.is_set():
             raise KeyboardInterrupt
         interrupted.set()
+        tell("\nStopping, to keep the best so far. Press Ctrl-C again to quit at once.")
 
     handlers = {number: signal.signal(number, note) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
@@ -53,14 +56,14 @@ def _describe(step: Step[object]) -> str:
 
 @contextmanager
 def _display() -> Iterator[Callable[[Step[object]], None]]:
-    if not sys.stderr.isatty():
+    if not (sys.stderr and sys.stderr.isatty()):
         last_line = time.monotonic() - _SECONDS_BETWEEN_LINES
 
         def log(step: Step[object]) -> None:
             nonlocal last_line
             if step.result and time.monotonic() - last_line >= _SECONDS_BETWEEN_LINES:
                 last_line = time.monotonic()
-                print(_describe(step), file=sys.stderr)
+                tell(_describe(step))
 
         yield log
         return

@@ -1,5 +1,6 @@
 """Results as text for a terminal."""
 
+import shutil
 import textwrap
 from collections.abc import Iterable, Mapping
 
@@ -22,7 +23,7 @@ def fit_summary(fit: Fit) -> str:
     parts = [_paragraph(fit.sentence())]
     if fit.spec.rates.kind != "GC":
         classes = {"class": range(1, len(fit.rates) + 1), "rate": fit.rates, "weight": fit.weights}
-        parts.append(_table(classes, ".5f"))
+        parts.append(_table(classes, "#.5g"))
     lengths = "fitted, mean rate 1" if fit.inputs.fit_lengths else "fixed"
     if fit.inputs.fit_lengths and abs(fit.distribution.mean - 1) > 1e-9:
         lengths = "fitted"
@@ -57,6 +58,8 @@ def scan_summary(scan: Scan) -> str:
 
 
 def intervals_summary(uncertainty: Uncertainty) -> str:
+    if not uncertainty.intervals:
+        return "No rate or weight is free, so there are no intervals."
     heading = _paragraph(f"95% profile-likelihood intervals. {uncertainty.held_fixed}")
     return f"{heading}\n\n{_table(uncertainty.columns(), '.4g')}"
 
@@ -64,7 +67,12 @@ def intervals_summary(uncertainty: Uncertainty) -> str:
 def _paragraph(text: str) -> str:
     """Control characters in a user's names must not reach the terminal."""
     printable = "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
-    return textwrap.fill(printable, 100, break_on_hyphens=False, break_long_words=False)
+    return textwrap.fill(
+        printable,
+        min(100, shutil.get_terminal_size().columns - 1),
+        break_on_hyphens=False,
+        break_long_words=False,
+    )
 
 
 def _table(columns: Mapping[str, Iterable[object]], style: str) -> str:

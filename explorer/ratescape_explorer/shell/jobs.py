@@ -7,7 +7,7 @@ from typing import Any, Generic, Literal, TypeVar
 
 from ratescape.runtime import limits
 from ratescape.runtime.progress import Step
-from ratescape.runtime.threads import thread_count
+from ratescape.runtime.threads import stop_when, thread_count
 
 Result = TypeVar("Result")
 Status = Literal["waiting", "running", "done", "cancelled", "failed"]
@@ -50,18 +50,20 @@ class Job(Generic[Result]):
         self.announce(status)
 
     def _take_steps(self) -> Status:
-        status: Status = "done"
+        status: Status = "cancelled"
         best = None
-        for step in () if self.cancelling else self._work():
-            self.step, best = step, step.result or best
-            if step.log_likelihood is not None:
-                self.trace.append(step.log_likelihood)
-            self.announce()
-            if self.cancelling:
-                status = "cancelled"
-                break
+        with stop_when(lambda: self.cancelling):
+            for step in () if self.cancelling else self._work():
+                self.step, best = step, step.result or best
+                if step.log_likelihood is not None:
+                    self.trace.append(step.log_likelihood)
+                self.announce()
+                if self.cancelling:
+                    break
+            else:
+                status = "cancelled" if self.cancelling and not self.step else "done"
         self.result = best() if best else None
-        return status if self.step or not self.cancelling else "cancelled"
+        return status
 
 
 class JobPool:

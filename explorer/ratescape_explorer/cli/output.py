@@ -1,0 +1,73 @@
+"""Print a result and write its files. Whatever goes wrong on the way, the fit itself is not lost."""
+
+import json
+import math
+import time
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+
+from ratescape.analysis.comparison import Scan
+from ratescape.analysis.exports import FILE_NAMES, exports
+from ratescape.analysis.result import Fit
+from ratescape.analysis.uncertainty import Uncertainty
+from ratescape.runtime.errors import InputError
+from ratescape.runtime.files import check_destination, remove_files, write_file, write_files
+from ratescape.runtime.progress import Step
+from ratescape_explorer.cli import summary
+from ratescape_explorer.cli.progress import follow
+from ratescape_explorer.cli.streams import answer, tell
+
+SAVED_FIT, REPORT = FILE_NAMES[0], "report.html"
+
+
+def run_and_deliver(steps: Iterator[Step[Fit | Scan]], arguments: Namespace) -> bool:
+    """Whether the work ran to its end."""
+    out: Path | None = arguments.out
+    if arguments.report and not out:
+        raise InputError(f"--report needs --out DIR, to say where {REPORT} goes.")
+    if out:
+        check_destination([out / name for name in (*FILE_NAMES, REPORT)], overwrite=arguments.overwrite)
+    result, finished = follow(steps)
+    files, uncertainty = exports(result), None
+    saved_text = files.pop(SAVED_FIT)
+    with ExitStack() as whatever_happens:
+        whatever_happens.callback(lambda: answer(_text(result, uncertainty, as_json=arguments.json)))
+        if out or not finished:
+            path = out / SAVED_FIT if out else Path(time.strftime("ratescape-stopped-%Y%m%d-%H%M%S.json"))
+            write_file(path, saved_text(), overwrite=arguments.overwrite)
+            tell(
+                f"The fit is saved in {path}." if finished else f"Stopped. The best fit so far is in {path}."
+            )
+        if out:
+            remove_files([out / name for name in (*files, REPORT)] * arguments.overwrite)
+            write_files({out / name: make() for name, make in files.items()})
+        if arguments.intervals and finished:
+            uncertainty = _best(result).uncertainty(replicates=1)
+    if out and arguments.report and finished:
+        from ratescape_explorer.report import report_html
+
+        write_file(out / REPORT, report_html(result))
+    return finished
+
+
+def _best(result: Fit | Scan) -> Fit:
+    return result.best if isinstance(result, Scan) else result
+
+
+def _text(result: Fit | Scan, uncertainty: Uncertainty | None, *, as_json: bool) -> str:
+    best = _best(result)
+    if not as_json:
+        parts = [summary.fit_summary(best)]
+        parts += [summary.intervals_summary(uncertainty)] if uncertainty else []
+        return "\n\n".join(parts + ([summary.scan_summary(best.scan)] if best.scan else []))
+    record = result.to_dict()
+    if best is result and best.scan:
+        record["choice"] = best.scan.reason
+    if uncertainty:
+        rows = map(vars, uncertainty.intervals)
+        record["intervals"] = [
+            row | {"high": row["high"] if math.isfinite(row["high"]) else None} for row in rows
+        ]
+    return json.dumps(record, allow_nan=False)
