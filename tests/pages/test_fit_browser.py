@@ -21,7 +21,7 @@ from browsing import (
     watch_for_faults,
 )
 from input_cases import INPUTS
-from ratescape_explorer.pages.fit.picker import CHUNK_BYTES
+from ratescape_explorer.shell.picker import CHUNK_BYTES
 
 pytestmark = pytest.mark.browser
 

@@ -13,9 +13,10 @@ import ratescape
 from input_cases import CASES, INPUTS, case_id
 from ratescape.data.sources import Upload
 from ratescape.runtime.progress import Step
-from ratescape_explorer.pages.fit import FitView, picker
+from ratescape_explorer.pages.fit import FitView
 from ratescape_explorer.pages.fit.model_editor import ModelEditor
 from ratescape_explorer.pages.fit.results import TABS
+from ratescape_explorer.shell import picker
 
 CLEAN = -638.6740659665  # from IQ-TREE
 

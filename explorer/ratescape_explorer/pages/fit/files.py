@@ -7,9 +7,9 @@ from typing import Any
 
 from ratescape.data.sources import Upload, shorten
 from ratescape.runtime import limits
-from ratescape_explorer.pages.fit.picker import FilePicker
 from ratescape_explorer.shell.controls import button, field, switch
 from ratescape_explorer.shell.layout import row, stack
+from ratescape_explorer.shell.picker import FilePicker
 from ratescape_explorer.shell.text import html
 
 _ROLES = {"alignment": "Alignment…", "tree": "Tree…", "saved": "Saved fit…"}

@@ -16,13 +16,13 @@ from ratescape.mixtures.linear_tests import LinearTest
 from ratescape.mixtures.topologies import QUARTETS, T1
 from ratescape.runtime.errors import InputError
 from ratescape.runtime.progress import Step
-from ratescape_explorer.pages.fit.picker import FilePicker
 from ratescape_explorer.pages.mixtures.part import Part, caption
 from ratescape_explorer.pages.mixtures.settings import EVOLVED_UNDER
 from ratescape_explorer.plots.mixtures import scores_plot
 from ratescape_explorer.plots.sketch import LivePlot
 from ratescape_explorer.shell.controls import Control, select, slider, switch, toggle
 from ratescape_explorer.shell.layout import column, group, row, stack, workbench
+from ratescape_explorer.shell.picker import FilePicker
 from ratescape_explorer.shell.progress import JobProgress
 from ratescape_explorer.shell.share import Downloads
 from ratescape_explorer.shell.text import html, table_html

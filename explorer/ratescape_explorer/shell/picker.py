@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Callable
-from importlib.resources import files
 from typing import Any
 
 import param
@@ -21,7 +20,7 @@ class FilePicker(JSComponent):
 
     label = param.String()
 
-    _esm = asset("element.js") + (files(__package__) / "picker.js").read_text(encoding="utf-8")
+    _esm = asset("element.js", "picker.js")
     _stylesheets = [asset("colours.css", "control.css")]  # noqa: RUF012
 
     def __init__(
