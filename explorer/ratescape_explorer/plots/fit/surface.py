@@ -19,7 +19,7 @@ from ratescape_explorer.plots.surface import surface_plot
 
 _REACH = 4
 _MOST_CURVES = 8000
-_NODES, _DRAG_NODES = 48, 18
+_NODES, _DRAG_NODES = 40, 20
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 
