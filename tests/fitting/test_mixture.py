@@ -50,3 +50,9 @@ def test_more_classes_never_lose_and_the_truth_is_never_better(seed, rates, site
     values = [fit.log_likelihood for fit in fits]
     assert np.all(np.diff(values) >= 0) and values[-1] >= log_likelihood(curves, truth) - 1e-7
     assert values == pytest.approx([log_likelihood(curves, fit.distribution) for fit in fits], abs=1e-8)
+
+
+def test_a_rare_fast_class_is_found_short_of_the_plateau():
+    truth = RateDistribution([0, 0.5, 2.6, 17], [0.36, 0.3, 0.337, 0.003])
+    curves = PairCurves.expected(HKY, [0.01, 0.04, 0.15, 0.5], truth, 1e6)
+    assert fit_mixture(curves, 4, pin_zero=True).distribution.rates[-1] == pytest.approx(17, rel=0.05)

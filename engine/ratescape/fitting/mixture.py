@@ -186,6 +186,9 @@ def _additions(
     for index in np.argsort(-gains.max(axis=0))[:_STARTS_OF_EACH_KIND]:
         weight = _TRIAL_WEIGHTS[gains[:, index].argmax()]
         starts.append(RateDistribution([*rates, grid[peaks[index]]], [*weights * (1 - weight), weight]))
+    # Beyond the fastest class D is nearly level, so its peak says little about where a class would end up.
+    if len(peaks) and grid[peaks[-1]] > 20 * rates.max() > 0:
+        starts.append(RateDistribution([*rates, 5 * rates.max()], [*weights * 0.995, 0.005]))
     return starts
 
 
