@@ -4,12 +4,13 @@ import math
 
 import numpy as np
 
-from ratescape.likelihood.lanes import load, splat, store, times_plus
+from ratescape.likelihood.lanes import splat
 from ratescape.likelihood.pruning import SMALL, pass_down, pass_up
 from ratescape.likelihood.repeats import Block
 from ratescape.models.substitution import fill_transitions
 from ratescape.runtime.arrays import Floats, Ints
 from ratescape.runtime.jit import kernel
+from ratescape.runtime.vectors import load, store
 
 LOG_SMALL = math.log(SMALL)
 _POWERS_OF_SMALL = np.array([SMALL**power for power in range(5)] + [0.0])
@@ -129,7 +130,7 @@ def chain_to_times_and_q(
                     weight = 0.5 * time * (decays[m] + decays[n]) if close else (decays[m] - decays[n]) / gap
                     for i in range(4):
                         row = ((4 * rate + m) * 4 + n) * 4 + i
-                        store(by_modes, row, times_plus(splat(weight), load(slope, i), load(by_modes, row)))
+                        store(by_modes, row, splat(weight) * load(slope, i) + load(by_modes, row))
         for m in range(4):
             for n in range(m):
                 for i in range(4):

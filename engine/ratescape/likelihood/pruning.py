@@ -5,35 +5,33 @@ the same given the parent's base. Both are four lanes, times SMALL to the power 
 `matrices[node]` is the transposed transition matrix of the branch above the node.
 """
 
-from typing import Any
-
 import numpy as np
 
-from ratescape.likelihood.lanes import any_above, lane, load, splat, store, times, times_plus
+from ratescape.likelihood.lanes import Lanes, any_above, lane, splat
 from ratescape.likelihood.repeats import Block
 from ratescape.runtime.arrays import Floats, Ints
 from ratescape.runtime.jit import inline_kernel, kernel
+from ratescape.runtime.vectors import load, store
 
 SMALL = 2.0**-200
 LARGE = 2.0**200
 TIP_PARTIALS = np.array([[states >> base & 1 for base in range(4)] for states in range(16)], dtype=float)
-Lanes = Any
 
 
 @inline_kernel
 def combine(rows: tuple[Lanes, Lanes, Lanes, Lanes], weights: Lanes) -> Lanes:
     """The sum of four rows, each times one lane of `weights`."""
-    total = times(rows[0], splat(lane(weights, 0)))
-    total = times_plus(rows[1], splat(lane(weights, 1)), total)
-    total = times_plus(rows[2], splat(lane(weights, 2)), total)
-    return times_plus(rows[3], splat(lane(weights, 3)), total)
+    total = rows[0] * splat(lane(weights, 0))
+    total = rows[1] * splat(lane(weights, 1)) + total
+    total = rows[2] * splat(lane(weights, 2)) + total
+    return rows[3] * splat(lane(weights, 3)) + total
 
 
 @inline_kernel
 def rescaled(partial: Lanes) -> tuple[Lanes, int]:
     lifts = 0
     while not any_above(partial, SMALL) and any_above(partial, 0.0):
-        partial = times(partial, splat(LARGE))
+        partial = partial * splat(LARGE)
         lifts += 1
     return partial, lifts
 
@@ -92,7 +90,7 @@ def pass_up(block: Block, matrices: Floats, starts: Ints, messages: Floats, scal
                 # Unsigned indices spare numba's test for negative ones.
                 left = np.uint64(left_start + links[np.uint64(link + entry)])
                 right = np.uint64(right_start + links[np.uint64(link + size + entry)])
-                partial, lifts = rescaled(times(load(messages, left), load(messages, right)))
+                partial, lifts = rescaled(load(messages, left) * load(messages, right))
                 store(messages, start + entry, combine(matrix, partial))
                 scales[np.uint64(start + entry)] = scales[left] + scales[right] + lifts
         elif n_children == 0:
@@ -144,16 +142,16 @@ def pass_down(
                     load(messages, left_kept + left),
                     load(messages, right_kept + right),
                 )
-                partial, lifts = rescaled(times(left_message, right_message))
+                partial, lifts = rescaled(left_message * right_message)
                 above = load(outside, start + entry)
                 sums = _add_outer(sums, above, partial)
                 down = combine(rows, above)
                 for _ in range(lifts):
-                    down = times(down, splat(LARGE))
+                    down = down * splat(LARGE)
                 row = left_start + left
-                store(outside, row, times_plus(down, right_message, load(outside, row)))
+                store(outside, row, down * right_message + load(outside, row))
                 row = right_start + right
-                store(outside, row, times_plus(down, left_message, load(outside, row)))
+                store(outside, row, down * left_message + load(outside, row))
         elif last == first:
             for entry in range(size):
                 sums = _add_outer(sums, load(outside, start + entry), load(TIP_PARTIALS, links[link + entry]))
@@ -162,7 +160,7 @@ def pass_down(
             for entry in range(size):
                 above, partial = load(outside, start + entry), load(partials, entry)
                 sums = _add_outer(sums, above, partial)
-                store(partials, entry, times(combine(rows, above), partial))
+                store(partials, entry, combine(rows, above) * partial)
             for index in range(first, last):
                 child = block.children[index]
                 for entry in range(size):
@@ -178,8 +176,8 @@ def pass_down(
 @inline_kernel
 def _add_outer(sums: Lanes, above: Lanes, partial: Lanes) -> Lanes:
     return (
-        times_plus(splat(lane(above, 0)), partial, sums[0]),
-        times_plus(splat(lane(above, 1)), partial, sums[1]),
-        times_plus(splat(lane(above, 2)), partial, sums[2]),
-        times_plus(splat(lane(above, 3)), partial, sums[3]),
+        splat(lane(above, 0)) * partial + sums[0],
+        splat(lane(above, 1)) * partial + sums[1],
+        splat(lane(above, 2)) * partial + sums[2],
+        splat(lane(above, 3)) * partial + sums[3],
     )

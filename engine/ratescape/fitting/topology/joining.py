@@ -6,7 +6,7 @@ import numpy as np
 
 from ratescape.data.patterns import Patterns
 from ratescape.fitting.topology.links import Links
-from ratescape.fitting.topology.octets import Singles
+from ratescape.runtime.arrays import Singles
 from ratescape.runtime.progress import Step
 from ratescape.runtime.threads import parallel_map, thread_count
 

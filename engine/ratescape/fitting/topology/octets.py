@@ -1,84 +1,25 @@
-"""A vector of eight single-precision numbers for numba, one for each of eight patterns.
-
-`+`, `*` and `/` work between two octets. A `row` counts octets from the start of a C-contiguous float32
-array, and is not checked.
-"""
+"""Operations on a vector of eight single-precision numbers, one for each of eight patterns."""
 
 import math
-import operator
 from typing import Any
 
-import numpy as np
 from llvmlite import ir
 from numba.core import types
-from numba.core.datamodel import models, register_default
-from numba.core.extending import intrinsic, lower_builtin, type_callable
-from numpy.typing import NDArray
+from numba.core.extending import intrinsic
 
-from ratescape.likelihood.lanes import Lowering
+from ratescape.runtime.vectors import INDEX, Lowering, Vector
 
 WIDTH = 8
 Octet = Any
-Singles = NDArray[np.float32]
-_VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
-_BITS = ir.VectorType(ir.IntType(32), WIDTH)
-
-
-class _OctetType(types.Type):
-    pass
-
-
-_OCTET = _OctetType("Octet")
-
-
-@register_default(_OctetType)
-class _OctetModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _VECTOR)
-
-
-def _define(operation: Any, instruction: str) -> None:
-    type_callable(operation)(lambda _: lambda left, right: _OCTET if left == right == _OCTET else None)
-    lower_builtin(operation, _OCTET, _OCTET)(
-        lambda _, builder, __, arguments: getattr(builder, instruction)(*arguments, flags=["contract"])
-    )
-
-
-_define(operator.add, "fadd")
-_define(operator.mul, "fmul")
-_define(operator.truediv, "fdiv")
-
-
-def _address(context: Any, builder: Any, signature: Any, arguments: Any, kind: Any) -> Any:
-    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-    return builder.gep(builder.bitcast(data, kind.as_pointer()), [arguments[1]])
-
-
-def _spread(builder: Any, scalar: Any) -> Any:
-    first = builder.insert_element(_VECTOR(ir.Undefined), scalar, _BITS.element(0))
-    return builder.shuffle_vector(first, first, _BITS(0))
-
-
-@intrinsic
-def read(_: Any, array: Any, row: Any) -> Lowering:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, signature, arguments, _VECTOR), align=4)
-
-    return _OCTET(array, types.intp), emit
-
-
-@intrinsic
-def write(_: Any, array: Any, row: Any, octet: Any) -> Lowering:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        builder.store(arguments[2], _address(context, builder, signature, arguments, _VECTOR), align=4)
-
-    return types.void(array, types.intp, _OCTET), emit
+_OCTET = Vector(types.float32)
+_VECTOR = _OCTET.llvm
+_BITS = ir.VectorType(INDEX, WIDTH)
 
 
 @intrinsic
 def spread(_: Any, scalar: Any) -> Lowering:
     """The same number eight times."""
-    return _OCTET(types.float32), lambda _, builder, __, arguments: _spread(builder, arguments[0])
+    return _OCTET(types.float32), lambda _, builder, __, arguments: _OCTET.broadcast(builder, arguments[0])
 
 
 @intrinsic
@@ -86,12 +27,12 @@ def dot(_: Any, array: Any, row: Any, octets: Any) -> Lowering:
     """The sum of four octets, each times one number in a row of four."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        numbers = _address(context, builder, signature, arguments, ir.ArrayType(_VECTOR.element, 4))
+        numbers = _OCTET.address(context, builder, signature, arguments, ir.ArrayType(_VECTOR.element, 4))
         total = None
         for index in range(4):
-            number = builder.load(builder.gep(numbers, [_BITS.element(0), _BITS.element(index)]))
+            number = builder.load(builder.gep(numbers, [INDEX(0), INDEX(index)]))
             octet = builder.extract_value(arguments[2], index)
-            term = builder.fmul(_spread(builder, number), octet, flags=["contract"])
+            term = builder.fmul(_OCTET.broadcast(builder, number), octet, flags=["contract"])
             total = builder.fadd(term, total, flags=["contract"]) if index else term
         return total
 
@@ -103,7 +44,7 @@ def total(_: Any, octet: Any) -> Lowering:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         value = ir.DoubleType()(0)
         for index in range(WIDTH):
-            term = builder.extract_element(arguments[0], _BITS.element(index))
+            term = builder.extract_element(arguments[0], INDEX(index))
             value = builder.fadd(value, builder.fpext(term, value.type))
         return value
 

@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ratescape.fitting.topology.octets import WIDTH, Singles, read, write
+from ratescape.fitting.topology.octets import WIDTH
 from ratescape.fitting.topology.tiles import Tiles, fit_branch, join, make_probe, probe_gain
-from ratescape.runtime.arrays import Bytes, Floats, Ints
+from ratescape.runtime.arrays import Bytes, Floats, Ints, Singles
 from ratescape.runtime.jit import inline_kernel, kernel
+from ratescape.runtime.vectors import load, store
 
 MAX_PLACES = 128
 # The walk turns back where the log-likelihood is this much lower than at home.
@@ -82,7 +83,7 @@ def walk(tiles: Tiles, across: Ints, lengths: Floats, partials: Singles, slot: i
         gains[place], waiting[place] = -np.inf, np.inf
         source, copy = partials[across[sides[1 - place]]], behind[place]
         for row in range(4 * len(copy)):
-            write(copy, row, read(source, row))
+            store(copy, row, load(source, row))
     found = len(sides)
     for _ in range(len(gains)):
         place = _best(waiting, found)
@@ -113,8 +114,8 @@ def fit_quartet(
     join(tiles, ends[1], lengths[1], far, lengths[4], near, factors[2])
     size = len(near)
     for tile in range(size):
-        scale = read(factors, size + tile) * read(factors, 2 * size + tile)
-        write(factors, tile, read(scratch.weights, tile) / scale)
+        scale = load(factors, size + tile) * load(factors, 2 * size + tile)
+        store(factors, tile, load(scratch.weights, tile) / scale)
     for branch in range(5):
         lengths[branch] = max(lengths[branch], shortest)
     gain = -np.inf

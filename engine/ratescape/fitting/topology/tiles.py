@@ -12,11 +12,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ratescape.fitting.estimate import Estimate
-from ratescape.fitting.topology.octets import WIDTH, Octet, Singles, dot, log, read, spread, total, write
+from ratescape.fitting.topology.octets import WIDTH, Octet, dot, log, spread, total
 from ratescape.likelihood.curves import mix
 from ratescape.models.substitution import fill_transition
-from ratescape.runtime.arrays import Bools, Floats, Ints
+from ratescape.runtime.arrays import Bools, Floats, Ints, Singles
 from ratescape.runtime.jit import inline_kernel, kernel
+from ratescape.runtime.vectors import load, store
 
 Bases = tuple[Octet, Octet, Octet, Octet]
 SHORTEST = 1e-9
@@ -76,13 +77,13 @@ def lay_tiles(estimate: Estimate, counts: Floats, max_tiles: int) -> Tiles:
 @inline_kernel
 def _bases(partial: Singles, tile: int) -> Bases:
     row = 4 * tile
-    return read(partial, row), read(partial, row + 1), read(partial, row + 2), read(partial, row + 3)
+    return load(partial, row), load(partial, row + 1), load(partial, row + 2), load(partial, row + 3)
 
 
 @inline_kernel
 def _put(partial: Singles, tile: int, bases: Bases, factor: Octet) -> None:
     for base in range(4):
-        write(partial, 4 * tile + base, bases[base] * factor)
+        store(partial, 4 * tile + base, bases[base] * factor)
 
 
 @inline_kernel
@@ -126,7 +127,7 @@ def join(
     for tile, j in enumerate(tiles.classes):
         both = _product(_apply(lefts, j, _bases(left, tile)), _apply(rights, j, _bases(right, tile)))
         scale = dot(tiles.modes, 0, both) + spread(_TINY)
-        write(scales, tile, scale)
+        store(scales, tile, scale)
         _put(out, tile, both, spread(1.0) / scale)
 
 
@@ -139,8 +140,8 @@ def make_probe(
     for tile, j in enumerate(tiles.classes):
         message = _apply(matrices, j, _bases(subtree, tile))
         at_home = dot(tiles.modes, 0, _product(message, _bases(home, tile))) + spread(_TINY)
-        write(weights, tile, read(tiles.shares, tile) / at_home)
-        _put(probe, tile, message, read(weights, tile))
+        store(weights, tile, load(tiles.shares, tile) / at_home)
+        _put(probe, tile, message, load(weights, tile))
 
 
 @kernel
@@ -150,7 +151,7 @@ def probe_gain(tiles: Tiles, probe: Singles, place: Singles) -> float:
     for tile, closes in enumerate(tiles.closes):
         ratio = ratio + dot(tiles.modes, 0, _product(_bases(probe, tile), _bases(place, tile)))
         if closes:
-            gain, ratio = gain + read(tiles.counts, tile) * log(ratio), spread(0.0)
+            gain, ratio = gain + load(tiles.counts, tile) * log(ratio), spread(0.0)
     return total(gain)
 
 
@@ -172,7 +173,7 @@ def fit_branch(
             near,
             tile,
             terms,
-            read(factors, tile) * read(factors, size + tile) * read(factors, 2 * size + tile),
+            load(factors, tile) * load(factors, size + tile) * load(factors, 2 * size + tile),
         )
     decays = np.empty((len(tiles.rates), 2, 4), np.float32)
     for attempt in range(6):
@@ -186,7 +187,7 @@ def fit_branch(
             terms = _bases(near, tile)
             ratio, rise = ratio + dot(decays, 2 * j, terms), rise + dot(decays, 2 * j + 1, terms)
             if tiles.closes[tile]:
-                count, score = read(tiles.counts, tile), rise / (ratio + spread(_TINY))
+                count, score = load(tiles.counts, tile), rise / (ratio + spread(_TINY))
                 gain, slope = gain + count * log(ratio), slope + count * score
                 information, ratio, rise = information + count * score * score, spread(0.0), spread(0.0)
         # The peak of k log(t) - b t with this slope and information, which is the shape for a short branch.
