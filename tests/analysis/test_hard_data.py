@@ -67,6 +67,7 @@ def test_identical_sequences_score_their_base_frequencies_and_say_so():
     fit = ratescape.fit(alignment, tree, "JC+R3")
     assert fit.log_likelihood == pytest.approx(120 * np.log(0.25), abs=1e-3)
     assert fit.fitted_tree.n_tips == 8 and any("No column varies" in note for note in fit.notes)
+    assert not fit.flags and "cannot be estimated" in fit.sentence()
 
 
 def test_a_row_of_n_changes_nothing():

@@ -18,6 +18,8 @@ _SATURATED_LENGTH = 10.0
 
 def flags(estimate: Estimate, spec: ModelSpec, *, fit_lengths: bool) -> tuple[str, ...]:
     found = [] if estimate.converged else [f"Not converged: {estimate.reason}."]
+    if estimate.curves.patterns.is_constant().all():
+        return tuple(found)  # nothing is pinned down, and a note on the data says so
     if spec.rates.kind == "R" and None in spec.rates.rates:
         found += _class_flags(estimate, pinned=spec.rates.invariant, fit_lengths=fit_lengths)
     if estimate.alpha and spec.rates.alpha is None:
