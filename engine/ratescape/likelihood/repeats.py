@@ -1,6 +1,6 @@
 """Site repeats: patterns that agree within a subtree share one *entry* at its node, and are computed once.
 
-Most subtrees are small and show few distinct patterns, so on real data this removes about nine tenths of the work.
+Most subtrees are small and show few distinct patterns, so on real data a tenth of the work remains.
 """
 
 from typing import NamedTuple
