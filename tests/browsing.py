@@ -84,8 +84,14 @@ def _model(name):
     return f"Bokeh.documents.map(page => page.get_model_by_name({name!r})).findLast(Boolean)"
 
 
+def _await_model(page, name):
+    """Some plots arrive just after the page is on show."""
+    page.wait_for_function(f"Boolean({_model(name)})")
+
+
 def bokeh_data(page, name, column):
     """A column of the ColumnDataSource with this `name`. Images come flattened."""
+    _await_model(page, name)
     return page.evaluate(
         f"[...{_model(name)}.data[{column!r}]].flatMap(value => value.length ? [...value] : value)"
     )
@@ -94,6 +100,7 @@ def bokeh_data(page, name, column):
 @contextmanager
 def data_change(page, name):
     """Wait, on leaving the block, until the named ColumnDataSource has been given new data."""
+    _await_model(page, name)
     data = f"{_model(name)}.data"
     page.evaluate(f"() => {{ window.dataBefore = {data} }}")
     yield

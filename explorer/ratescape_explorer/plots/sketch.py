@@ -74,21 +74,34 @@ class sketched(Generic[Arguments]):
 
 
 class LivePlot:
-    """A pane whose plot is updated in place for as long as its `kind`, and so its layers, stay the same."""
+    """A pane whose plot is updated in place for as long as its `kind`, and so its layers, stay the same.
 
-    def __init__(self, name: str) -> None:
+    Given a session's `soon`, the first drawing waits until the page is on show, so that it opens sooner.
+    """
+
+    def __init__(self, name: str, soon: Callable[[Callable[[], None]], None] = lambda draw: draw()) -> None:
         self.pane = pn.pane.Bokeh(sizing_mode="stretch_width", margin=0)
-        self._name = name
+        self._name, self._soon = name, soon
         self._kind: str | None = None
 
     def show(self, sketch: Sketch, kind: str = "") -> None:
+        self._newest = sketch, kind
+        if self._kind is None:
+            self.pane.min_height = sketch.options.get("height")
+            self._soon(self._draw)
+        else:
+            self._draw()
+
+    def _draw(self) -> None:
+        sketch, kind = self._newest
         if kind == self._kind:
             sketch.redraw(self.pane.object)
             return
         figure = hv.render(sketch.overlay())
         for index, renderer in enumerate(figure.renderers):
             renderer.data_source.update(name=f"{self._name} {index}", syncable=False)
-        self._kind, self.pane.object = kind, figure
+        self._kind = kind
+        self.pane.param.update(object=figure, min_height=None)
 
 
 def _same(new: np.ndarray, old: ArrayLike) -> bool:

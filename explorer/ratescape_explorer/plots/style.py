@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import holoviews as hv
-from bokeh.models import CustomJS, Legend
+from bokeh.models import CustomJS, Plot, Title
 from bokeh.palettes import interp_palette
 
 if "bokeh" not in hv.Store.renderers:
@@ -46,28 +46,37 @@ TWIN = Role("Twin", "#009e73", "triangle", 14)
 MAXIMUM = Role("Maximum", "#ffffff", "plus", 13)
 
 
-def keep_legible(legend: Legend) -> None:
-    """Undo the Material theme's shrinking of a legend's markers, which leaves their shapes unreadable."""
-    look = {
-        "glyph_width": 26,
-        "glyph_height": 26,
-        "label_standoff": 0,
-        "spacing": 4,
-        "label_text_font_size": "12px",
-    }
-    look["border_line_alpha"] = 0
-    legend.update(**look)
-    restore = CustomJS(code=f"cb_obj.setv({look}, {{sync: false}})")
-    for name in look:
-        legend.js_on_change(name, restore)
+_LEGEND_LOOK = {
+    "glyph_width": 24,
+    "glyph_height": 24,
+    "label_standoff": 3,
+    "spacing": 12,
+    "label_text_font_size": "12px",
+    "border_line_alpha": 0,
+}
+_AXIS_LOOK = {"axis_label_standoff": 3}
+_BAR_TITLE_LOOK = {"text_font_size": "12px"}
+
+
+def tame_theme(figure: Plot) -> None:
+    """The Material theme shrinks markers, sets axis titles far away, and tells the server of each change."""
+    sides = (*figure.above, *figure.below, *figure.left, *figure.right, *figure.center)
+    for model in (figure, figure.toolbar, *sides):
+        model.syncable = False
+    titles = [model for model in figure.right if isinstance(model, Title)]
+    for look, parts in (_LEGEND_LOOK, figure.legend), (_AXIS_LOOK, figure.axis), (_BAR_TITLE_LOOK, titles):
+        restore = CustomJS(code=f"cb_obj.setv({look}, {{sync: false}})")
+        for part in parts:
+            if not part.js_property_callbacks:
+                part.update(**look)
+                for name in look:
+                    part.js_on_change(name, restore)
 
 
 def _finish(plot: Any, _element: Any) -> None:
     # WebGL, HoloViews' default, leaves all but the first of several new plots empty in Chromium.
     plot.state.output_backend = "canvas"
-    for legend in plot.state.legend:
-        if not legend.js_property_callbacks:
-            keep_legible(legend)
+    tame_theme(plot.state)
 
 
 def frame(height: int = 300, **options: Any) -> dict[str, Any]:

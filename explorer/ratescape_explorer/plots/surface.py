@@ -17,13 +17,14 @@ from bokeh.models import (
     LegendItem,
     LogColorMapper,
     Range1d,
+    Title,
 )
 from bokeh.plotting import figure
 from numpy.typing import ArrayLike
 
 from ratescape.likelihood.surfaces import Surface
 from ratescape.runtime.arrays import Floats, Ints
-from ratescape_explorer.plots.style import DEPTHS, OUTLINE, Role, keep_legible
+from ratescape_explorer.plots.style import DEPTHS, OUTLINE, Role, tame_theme
 
 AXIS_LABELS = ("Rate γ₁", "Rate γ₂")
 DEPTH_LABEL = "Log-likelihood below the maximum"
@@ -117,16 +118,18 @@ class SurfaceFigure:
         self.figure.add_tools(HoverTool(renderers=[image], tooltips=tooltips))
         bar = ColorBar(
             color_mapper=colours,
-            title=DEPTH_LABEL,
             width=10,
             padding=6,
             ticker=FixedTicker(ticks=[1, *CONTOUR_DEPTHS]),
             formatter=CustomJSTickFormatter(code="return `${tick}`"),
         )
         self.figure.add_layout(bar, "right")
+        # The bar's own title would be squeezed between it and the plot.
+        title = Title(text=DEPTH_LABEL, align="center", standoff=0, text_font_style="normal")
+        self.figure.add_layout(title, "right")
         self._legend = Legend(orientation="horizontal", location="left", padding=0, margin=0)
-        keep_legible(self._legend)
         self.figure.add_layout(self._legend, "above")
+        tame_theme(self.figure)
 
     def label_axes(self, first: str, second: str) -> None:
         self.figure.xaxis.axis_label, self.figure.yaxis.axis_label = first, second

@@ -8,7 +8,7 @@ from bokeh.models import ColumnDataSource, NumeralTickFormatter
 from bokeh.plotting import figure
 
 from ratescape.analysis.result import Fit
-from ratescape_explorer.plots.style import ESTIMATE
+from ratescape_explorer.plots.style import ESTIMATE, tame_theme
 from ratescape_explorer.shell.jobs import Job
 from ratescape_explorer.shell.layout import stack
 from ratescape_explorer.shell.progress import JobProgress
@@ -53,4 +53,5 @@ class TracedProgress(JobProgress[Fit]):
         self._figure.line("step", "value", source=self._source, **ESTIMATE.line)
         self._figure.yaxis.formatter = NumeralTickFormatter(format="0,0.[0]")
         self._figure.yaxis.ticker.desired_num_ticks = 3
+        tame_theme(self._figure)
         self._trace.objects = [pn.pane.Bokeh(self._figure, sizing_mode="stretch_width", margin=0)]

@@ -79,7 +79,9 @@ class IdentifiabilityView(ModelSettings, TruthSettings, View):
         self._surface = SurfaceFigure(height=290, labels=("Rate γ₁*", "Rate γ₂*"))
         self._surface.on_click(lambda rate, _: self.param.update(rival_rate=round(rate, 2)))
         self._landscape: Landscape | None = None
-        self._plots = {name: LivePlot(name) for name in ("distributions", "moments", "gap", "sites")}
+        self._plots = {
+            name: LivePlot(name, self.session.soon) for name in ("distributions", "moments", "gap", "sites")
+        }
         self._lead, self._verdict = _text(styles={"min-height": "48px"}), _text(styles={"min-height": "48px"})
         self._patterns, self._surface_caption = _text(), html()
         self._verdicts, self._limits, self._ranks = _text(), _text(), _text()

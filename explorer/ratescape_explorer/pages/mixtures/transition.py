@@ -19,10 +19,10 @@ from ratescape_explorer.shell.text import maths
 _POINTS = 33
 _SITES = 10_000
 _STORY = (
-    r"<p>Half the sites evolve on each tree. Both trees are $T_1 = 12|34$ with internal branch $\alpha$. In "
-    "one, leaves 1 and 4 have the branch $C + x$, and 2 and 3 have $C - x$. The other is its mirror "
-    "image.</p><br><p>We then fit a <i>single</i> set of branches to infinite data, on each of the three "
-    "topologies.</p>"
+    "<p>Half the sites evolve on each tree. Both have the topology 12|34, which pairs leaf 1 with 2 and 3 "
+    r"with 4, and internal branch $\alpha$. In one, leaves 1 and 4 have the branch $C + x$, and 2 and 3 have "
+    "$C - x$. The other is its mirror image.</p><p>We then fit a <i>single</i> set of branches to infinite "
+    "data, on each of the three topologies.</p><p>CFN is the JC model with two states in place of four.</p>"
 )
 
 
@@ -32,7 +32,8 @@ class TransitionPart(Part):
     region: InconsistentRegion
 
     def build(self) -> Any:
-        self._trees, self._curves, self._map = LivePlot("trees"), LivePlot("curves"), LivePlot("map")
+        self._curves = LivePlot("curves")
+        self._trees, self._map = (LivePlot(name, self.view.session.soon) for name in ("trees", "map"))
         self.follow(self.view.MIRROR, self._compute, self._draw)
         self.follow(self.view.MIRROR, self._compute_map, self._draw_map)
         curves = column(
@@ -41,7 +42,7 @@ class TransitionPart(Part):
             basis=380,
             grow=2,
         )
-        region = column(self._map.pane, caption("Where likelihood is inconsistent, at this C."), basis=300)
+        region = column(self._map.pane, caption("Shaded: infinite data give the wrong tree."), basis=300)
         controls = [group("True mixture", *self.view.mirror_controls()), maths(_STORY, margin=(8, 0))]
         return workbench(controls, self.lead, self._trees.pane, row(curves, region))
 

@@ -6,7 +6,7 @@ from bokeh.plotting import figure
 
 from ratescape.fitting.em import MAX_ITERATIONS
 from ratescape_explorer.pages.surface.scene import Scene
-from ratescape_explorer.plots.style import ESTIMATE, START, TRUTH
+from ratescape_explorer.plots.style import ESTIMATE, START, TRUTH, tame_theme
 from ratescape_explorer.plots.surface import set_points
 
 _ITERATION_TICKS = {0: "0", 10: "10", 100: "100", 1000: "1000", 10_000: "10⁴", 100_000: "10⁵"}
@@ -16,12 +16,12 @@ _GAP_TICKS = {-10_000: "−10⁴", -1000: "−1000", -100: "−100", -10: "−10
 class TraceFigure:
     def __init__(self) -> None:
         self.figure = figure(
-            height=200,
+            height=230,
             sizing_mode="stretch_width",
             x_range=(-0.5, np.log1p(MAX_ITERATIONS) + 0.5),
             y_range=(np.arcsinh(-5e4), np.arcsinh(30)),
             x_axis_label="Iteration",
-            y_axis_label="Log-lik. − truth’s",
+            y_axis_label="Log units above truth",
             tools="",
             toolbar_location=None,
         )
@@ -31,6 +31,7 @@ class TraceFigure:
         ):
             labels = {float(scale(value)) or 0: label for value, label in ticks.items()}
             axis.ticker, axis.major_label_overrides = list(labels), labels
+        tame_theme(self.figure)
         self.figure.add_layout(Span(location=0, line_color=TRUTH.colour, line_dash="dashed", line_width=1.5))
         self._line, self._start, self._end = (
             ColumnDataSource({"x": [], "y": []}, syncable=False) for _ in range(3)
