@@ -36,7 +36,7 @@ SURFACE = Page(
     "SurfaceView",
     "Surface",
     "Can two sequences tell a slow rate from a fast one?",
-    "Move the truth and watch the likelihood surface follow. Click it to start EM, and see where it stops.",
+    "Move the truth and watch the likelihood surface follow. Click it to fit, and see where that stops.",
 )
 IDENTIFIABILITY = Page(
     "identifiability",

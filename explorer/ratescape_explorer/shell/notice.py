@@ -43,9 +43,9 @@ class Notice(pn.viewable.Viewer):
 class StaleMarker(Notice):
     """Says so while the settings differ from those that a result was computed for."""
 
-    def __init__(self, view: pn.viewable.Viewer, names: tuple[str, ...]) -> None:
+    def __init__(self, view: pn.viewable.Viewer, names: tuple[str, ...], button: str = "Run") -> None:
         super().__init__()
-        self._view, self._names = view, names
+        self._view, self._names, self._button = view, names, button
         self._computed_for: dict[str, object] | None = None
         view.param.watch(self._compare, list(names))
 
@@ -59,4 +59,5 @@ class StaleMarker(Notice):
 
     def _compare(self, *_events: object) -> None:
         stale = self._computed_for not in (None, self.settings())
-        self.show("Stale: the settings have changed since this result was computed." if stale else "")
+        message = f"Stale: the result below is for earlier settings. Press {self._button} to replace it."
+        self.show(message if stale else "")

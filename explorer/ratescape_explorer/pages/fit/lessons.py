@@ -89,7 +89,7 @@ LESSONS = (
     ),
     Lesson(
         "1028 taxa",
-        "The thesis fitted up to five classes to 1028 sequences of 16S rRNA, under K80 with "
+        "Zhao’s thesis fitted up to five classes to 1028 sequences of 16S rRNA, under K80 with "
         "$\\kappa = 1.5$ on fixed branch lengths. On data like those, are five enough?",
         {"data": "16s-1028", "model": "K80{1.5}+R5", "branch_lengths": "fixed", "tab": "models"},
         "Far from it. $D(r)$ rises above 0 between every two classes, and the ceiling is more than 1000 "

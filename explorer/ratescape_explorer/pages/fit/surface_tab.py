@@ -88,8 +88,8 @@ class SurfaceTab(Tab):
         picture = pn.pane.Bokeh(self._figure.figure, sizing_mode="stretch_width", margin=0)
         left = column(toggle(view.param.mode), picture, basis=400, grow=3)
         self.layout.objects = [
-            row(left, column(self._cost, self._controls, self._reset, basis=290, grow=2)),
             self._held,
+            row(left, column(self._cost, self._controls, self._reset, basis=290, grow=2)),
         ]
 
     def prepare(self, found: Findings, coarse: bool) -> Draw:

@@ -60,7 +60,7 @@ class FitView(View):
         default=DEFAULT_MAX_CLASSES, bounds=_CLASSES, softbounds=(1, 20), label="Up to k"
     )
     branch_lengths = param.Selector(objects={"Fit branch lengths": "fit", "Keep as given": "fixed"})
-    min_bases = param.Integer(default=1, bounds=(1, 10**7), label="Least bases in a column")
+    min_bases = param.Integer(default=1, bounds=(1, 10**7), label="Min. bases per column")
     seed = param.Integer(default=0, bounds=(0, 2**32), label="Seed")
     shared_taxa = param.Boolean(label="Keep only the shared taxa")
     tree_index = param.Integer(default=0, bounds=(0, 10**7), label="Tree number, if several")
@@ -112,7 +112,7 @@ class FitView(View):
         report_html(cls().findings)
 
     def build(self) -> Any:
-        self.stale = StaleMarker(self, (*_FITTED, "files_received"))
+        self.stale = StaleMarker(self, (*_FITTED, "files_received"), "Fit")
         self.progress = TracedProgress(self.session, self._fitted, self._stop_awaiting)
         self.follow_up: JobProgress[Findings] = JobProgress(self.session, self._found, self._finding)
         self._arrive: tuple[Callable[[Fit], None], bool]

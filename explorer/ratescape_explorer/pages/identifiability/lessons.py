@@ -49,8 +49,8 @@ def _merging_marks_are_hopeless(view: Any) -> bool:
 LESSONS = (
     Lesson(
         "Halve a rate",
-        r"The thesis builds a twin of $\gamma = (1, 2)$ under F81 by halving the slow rate and raising the "
-        r"fast one to make up for it. Does $\gamma_1^* = 0.5$ give a twin?",
+        r"Zhao’s thesis builds a twin of $\gamma = (1, 2)$ under F81 by halving the slow rate and raising "
+        r"the fast one to make up for it. Does $\gamma_1^* = 0.5$ give a twin?",
         {"rate1": 1.0, "rate2": 2.0, "distance": 1.0, "freqs": (0.4, 0.3, 0.1, 0.2), "rival_rate": 0.5},
         "No. Such slow sites change too seldom, however fast the others are. Twins do exist, "
         r"but only from $\gamma_1^* = 0.85$ on. Slide up to there, and watch the gap at the mark vanish.",

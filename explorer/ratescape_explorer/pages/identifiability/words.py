@@ -35,7 +35,7 @@ _VERDICTS_CAPTION = (
     "your truth, otherwise at well-separated rates. Pink is over ten million. Impossible means exact twins."
 )
 SITES_CAPTION = (
-    "The sites at which the truth outscores each rival along the ridge in 99.95% of data sets. "
+    "How many sites it takes for the truth to outscore each rival on the ridge in 99.95% of data sets. "
     "A test at the 5% level has 95% power with a quarter as many. "
     "The cost peaks where the rival nears the truth."
 )
@@ -92,7 +92,8 @@ def patterns(scene: Scene) -> str:
     # Adding 0 turns a rounded -0 into 0.
     lead = round(scene.lead, 4) + 0.0
     return (
-        f'<div class="patterns">{tables}</div><p>Largest difference{pairs}: <b>{difference:.2g}</b>{note}. '
+        f'<div class="patterns">{tables}</div>'
+        f"<p>The chances of the 16 site patterns differ by at most <b>{difference:.2g}</b>{pairs}{note}. "
         f"Truth’s lead in log-likelihood: <b>{lead:,.{4 if abs(lead) < 10 else 0}f}</b>.</p>"
     )
 

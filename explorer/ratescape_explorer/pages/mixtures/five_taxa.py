@@ -38,8 +38,8 @@ class FiveTaxaPart(Part):
             group("True mixture, on 12|5|34", *view.mirror_controls()),
             group("Metropolis chain", toggle(view.param.start), *sliders, buttons),
             caption(
-                "This example is our construction, not the paper’s Figure 6: leaf 5 has the branch C, and "
-                "both internal branches are α. The chain’s target is exp(nL), with L expected and "
+                "Leaf 5 has the branch C, and both internal branches are α: our own example, not Figure 6 of "
+                "Štefankovič and Vigoda. The chain’s target is exp(nL), with L expected and "
                 "maximised over branches. That idealises a posterior, which would average over branches."
             ),
         ]

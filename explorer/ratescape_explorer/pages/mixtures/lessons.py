@@ -10,7 +10,7 @@ SYMBOLS = {
     "C, x": "Pendant branches are $C + x$ and $C - x$. A branch value is the chance of changing to one given "
     "other state: below 1/2 in CFN and 1/4 in JC. In the drawings, horizontal lengths are to scale.",
     r"\alpha, \alpha_c": r"The internal branch, and the value at which $T_1$ and $T_3$ tie. Under CFN "
-    r"$\alpha_c = x^2 / [(\frac12 - C)^2 + x^2]$; under JC it is found as a root.",
+    r"$\alpha_c = x^2 / [(\frac12 - C)^2 + x^2],$ and under JC it is found numerically.",
     r"\mu": r"The mixture’s distribution of site patterns, $\sum_i p_i\, \mu(T_1, w_i)$, where component "
     "$i$ has weight $p_i$ and branches $w_i$.",
     "L(T)": r"The log-likelihood per site of infinite data, maximised over one set of branches: "

@@ -17,9 +17,9 @@ from ratescape_explorer.shell.share import Downloads
 from ratescape_explorer.shell.text import html, maths
 
 _STORIES = {
-    "CFN": r"<p>Pendant branches are $\frac12 - a$ and $\frac12 - b$. With $\eta = ab / 2(a^2 + b^2)$, the "
-    r"internal ones are $\frac12 - \eta/p$ and $\frac12 - \eta/(1-p)$. They must be positive, which limits "
-    "$a$.</p><br><p>In the twin, leaves 1 and 3 trade places and take their branches with them.</p>",
+    "CFN": r"<p>Pendant branches are $\frac12 - a$ and $\frac12 - b$. With $\eta = \frac{ab}{2(a^2+b^2)}$, "
+    r"the internal ones are $\frac12 - \eta/p$ and $\frac12 - \eta/(1-p)$. They must be positive, which "
+    "limits $a$.</p><p>In the twin, leaves 1 and 3 trade places and take their branches with them.</p>",
     "K3": "<p>A K3 branch makes three independent flips: A↔G with C↔T, A↔C with G↔T, and A↔T with C↔G. "
     "Give each flip its own CFN twin, and mix all $2^3$ combinations.</p><br>"
     "<p>The 64 patterns that begin with A are drawn. The other 192 repeat them.</p>",

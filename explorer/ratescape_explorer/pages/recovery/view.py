@@ -84,6 +84,9 @@ class RecoveryView(Design, View):
         )
         self._sweep = row(*(column(plot.pane, basis=340) for plot in self._errors.values()))
         self._replicates.visible = self._sweep.visible = False
+        self._results = stack(
+            self.stale, self._lead, self._thesis, self._replicates, self._sweep, self._tables
+        )
         controls = self._controls()
         self.param.watch(self._arrange, ["experiment", "taxa", "sites", "data", "with_em"])
         self.param.watch(lambda _event: self.run(), "experiment")
@@ -91,8 +94,7 @@ class RecoveryView(Design, View):
         self.param.watch(lambda _event: self._draw_spread(), "spread")
         self._arrange()
         self.run()
-        results = self._lead, self._thesis, self._replicates, self._sweep, self._tables
-        return workbench(controls, toggle(self.param.experiment), self.progress, self.stale, *results)
+        return workbench(controls, toggle(self.param.experiment), self.progress, self._results)
 
     def _controls(self) -> list[Any]:
         sliders = ("taxa", "distance", "sites", "replicates", "sweep_replicates", "seed", "tolerance")
@@ -104,8 +106,8 @@ class RecoveryView(Design, View):
         }
         data = ("taxa", "distance", "sites", "data", "replicates", "sweep_replicates", "seed")
         note = (
-            "HKY with κ = 5 and π = (0.4, 0.3, 0.2, 0.1), a pair at t = 0.2, and the truth γ = (0, 1) "
-            "with f = 0.2."
+            "From Zhao (2013): HKY with κ = 5 and π = (0.4, 0.3, 0.2, 0.1), a pair at t = 0.2, and the "
+            "truth γ = (0, 1) with f = 0.2."
         )
         parts |= {
             "thesis": group("The thesis’s setting", html(f'<p class="caption">{note}</p>')),
@@ -152,6 +154,8 @@ class RecoveryView(Design, View):
             return
         self.notice.clear()
         self._launched, self._drawn_at = self.stale.settings(), 0.0
+        # Another experiment's result would pass for this one's.
+        self._results.visible = self.report is None or self.report.plan.experiment == plan.experiment
         if known := recall(plan):
             self.progress.discard()
             self._draw(known)
@@ -166,7 +170,7 @@ class RecoveryView(Design, View):
     def _draw(self, report: Report) -> None:
         if report.surface and not (self.report and self.report.surface is report.surface):
             self._surface.show(report.surface)
-        self.report = report
+        self.report, self._results.visible = report, True
         self.stale.fresh(self._launched)
         self._lead.object, self._tables.object = words.lead(report), words.tables(report)
         self._thesis.object = words.thesis(report.comparison) if report.comparison else ""

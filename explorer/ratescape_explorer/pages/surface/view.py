@@ -59,7 +59,7 @@ class SurfaceView(ModelSettings, TruthSettings, View):
     )
 
     def build(self) -> Any:
-        self._surface, self._trace = SurfaceFigure(), TraceFigure()
+        self._surface, self._trace = SurfaceFigure(height=460), TraceFigure()
         self._surface.on_click(self.run_from)
         self._lead = html(styles={"min-height": "24px"}, margin=(4, 0, 2, 0))
         self._report, self._tables = html(styles={"min-height": "44px"}, margin=(4, 0)), html(margin=(8, 0))

@@ -15,7 +15,7 @@ def lead(scene: Scene) -> str:
         if scene.held_weight is None
         else f"Slice, with f held at {scene.held_weight:.2f}."
     )
-    found = f"{_place(scene.maximum)}, {_against_truth(scene.peak, scene)}"
+    found = f"{_place(scene.maximum)}, which scores {_against_truth(scene.peak, scene)}"
     return f'<p class="lead"><b>{held}</b> The maximum is at {found}.</p>'
 
 
@@ -26,11 +26,14 @@ def em_report(scene: Scene) -> str:
             "<p>With both rates at 0 no site can change, so these data are impossible. Start elsewhere.</p>"
         )
     if last.iteration == 0:
-        return "<p><b>Click the surface</b> to run EM from there, or step from the start set below.</p>"
+        return (
+            "<p><b>Click the surface</b> to climb from there by expectation-maximisation (EM), "
+            "or step from the start set below.</p>"
+        )
     verb = "EM stopped after" if last.converged else "After"
     rounds = f"{last.iteration:,} iteration{'s' * (last.iteration > 1)}"
     where = f"{'' if last.converged else 'EM is '}at {_place(last.distribution)}"
-    return f"<p><b>{verb} {rounds}</b> {where}, {_against_truth(last.log_likelihood, scene)}.</p>"
+    return f"<p><b>{verb} {rounds}</b> {where}, scoring {_against_truth(last.log_likelihood, scene)}.</p>"
 
 
 def tables(scene: Scene) -> str:

@@ -93,7 +93,8 @@ def verdict(found: Findings) -> str:
         )
     if found.ceiling:
         room = found.ceiling.log_likelihood + found.ceiling.gap - fit.log_likelihood
-        sentences.append(f"No distribution of rates could gain more than {math.ceil(10 * room) / 10:,.1f}.")
+        most = f"{math.ceil(10 * room) / 10:,.1f}"
+        sentences.append(f"No distribution of rates could gain more than {most} log units on this tree.")
     return _paragraph(*sentences)
 
 
