@@ -100,7 +100,8 @@ def test_1028_taxa_from_launch_to_sliders_sites_and_tree(page):
         page.mouse.wheel(0, -200)
     rows = "Bokeh.documents[0].get_model_by_name('tree').y_range"
     page.wait_for_function(f"{rows}.start - {rows}.end < 12.1")
-    assert len(set(page.evaluate(TREE_NAMES))) == 12
+    rows_in_view = page.evaluate(f"Math.floor({rows}.start) - Math.ceil({rows}.end) + 1")
+    assert len(set(page.evaluate(TREE_NAMES))) == rows_in_view >= 12
 
 
 def test_a_scan_shows_its_trace_and_cancel_keeps_the_best_so_far(page, new_page):
