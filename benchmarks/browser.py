@@ -1,6 +1,7 @@
 """Speed in the browser: slider to repaint, first plots, and a class of 30."""
 
 import asyncio
+import re
 import shutil
 import statistics
 import sys
@@ -98,10 +99,10 @@ def classroom(port, server, log):
         time.sleep(15)  # sessions expire, and Panel collects them
         megabytes.append(psutil.Process(server.pid).memory_info().rss / 1e6)
     slowest = 1000 * statistics.quantiles(waits, n=20)[-1]
-    errors = log.read_text().count("Traceback")
+    errors = re.findall(r"^Traceback.*\n(?:\s.*\n)*(.*)", log.read_text(), re.MULTILINE)
     work = f"{VISITORS} visitors and a tree fit"
     yield row(f"{work}: 95% of updates within", f"{slowest:.0f} ms", "300 ms", slowest < 300)
-    yield row(f"{work}: errors", str(errors), "0", errors == 0)
+    yield row(f"{work}: errors", " ".join([str(len(errors)), *set(errors)]), "0", not errors)
     memory = ", ".join(f"{size:.0f}" for size in megabytes) + " MB"
     yield row(
         f"{work}: memory after each of 3 classes",

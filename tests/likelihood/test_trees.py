@@ -137,10 +137,11 @@ def test_expected_counts_add_up_to_the_sites_of_each_class(curves):
     assert np.allclose(expectation.end_counts.sum(axis=(2, 3)), sites[:, None])
 
 
-def test_blocks_do_not_change_the_result(monkeypatch):
+@pytest.mark.parametrize("limit", ["BLOCK_PATTERNS", "BLOCK_ENTRIES"])
+def test_blocks_do_not_change_the_result(limit, monkeypatch):
     alignment, tree = ratescape.example("primates")
     whole = TreeCurves(compress(alignment), tree, GTR).gradient(*MIXTURE.arrays())
-    monkeypatch.setattr(trees, "BLOCK_PATTERNS", 50)
+    monkeypatch.setattr(trees, limit, 50)
     pieces = TreeCurves(compress(alignment), tree, GTR).gradient(*MIXTURE.arrays())
     assert pieces.log_likelihood == whole.log_likelihood
     assert np.allclose(pieces.by_time, whole.by_time) and np.allclose(pieces.by_q, whole.by_q)

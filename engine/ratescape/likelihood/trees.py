@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import copy
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import TypeVar
 
 import numpy as np
@@ -15,7 +15,7 @@ from ratescape.data.patterns import Patterns
 from ratescape.data.tree import Tree
 from ratescape.likelihood import passes
 from ratescape.likelihood.curves import Expectation
-from ratescape.likelihood.repeats import find_repeats
+from ratescape.likelihood.repeats import Block, find_repeats
 from ratescape.likelihood.traversal import plan_traversal
 from ratescape.models.rates import RateDistribution
 from ratescape.models.substitution import SubstitutionModel
@@ -25,8 +25,10 @@ from ratescape.runtime.threads import parallel_map, thread_count
 
 # Longer blocks repeat more, but the entries of a few nodes should fit in the second-level cache.
 BLOCK_PATTERNS = 8192
-# On a tree with few repeats, this many node x pattern cells take 160 MB on each thread.
-BLOCK_CELLS = 8_000_000
+# Finding repeats reserves 3 bytes for each node x pattern cell of a block.
+BLOCK_CELLS = 64_000_000
+# A pass down takes 36 bytes on each thread for each entry of a block.
+BLOCK_ENTRIES = 4_000_000
 # A task is worth handing to another thread from about this many entries.
 TASK_ENTRIES = 30_000
 # Bounds the memory of a pass down with the hundreds of classes of a quadrature.
@@ -52,7 +54,7 @@ class Gradient:
 def estimated_memory(patterns: Patterns, classes: int) -> int:
     """Bytes for a fit and its site table if nothing repeats: the links, the workspaces and the tables."""
     n_nodes, n_patterns = 2 * len(patterns.names), len(patterns.counts)
-    workspace = 18 * min(n_nodes * n_patterns, BLOCK_CELLS) + 512 * n_nodes
+    workspace = 18 * min(n_nodes * n_patterns, 2 * BLOCK_ENTRIES) + 512 * n_nodes
     table_rows = 80 + 6 * len(patterns.names) ** 0.5
     per_pattern = 3 * n_nodes + 20 * table_rows + 32 * classes
     return int(thread_count() * workspace + n_patterns * per_pattern + 32 * n_nodes * classes)
@@ -65,6 +67,10 @@ class _Workspace:
         self.messages = _aligned(entries)
         self.scales = np.empty(entries, dtype=np.int32)
         self.outside = _aligned(stacked_entries)
+
+
+def _spans(start: int, stop: int, parts: int) -> list[tuple[int, int]]:
+    return list(pairwise(start + (stop - start) * part // parts for part in range(parts + 1)))
 
 
 def _aligned(rows: int) -> Floats:
@@ -91,16 +97,24 @@ class TreeCurves:
         self.lengths = self.traversal.gather(tree)
         self._real_nodes = np.flatnonzero(self.traversal.branches >= 0)
 
-        n_patterns, n_nodes = len(self.counts), len(self.traversal.rows)
-        n_blocks = -(-n_patterns // min(BLOCK_PATTERNS, max(BLOCK_CELLS // n_nodes, 64)))
-        self._offsets = [n_patterns * index // n_blocks for index in range(n_blocks + 1)]
-        self._blocks = parallel_map(
-            lambda span: find_repeats(self.traversal, patterns.states[:, span[0] : span[1]]),
-            list(pairwise(self._offsets)),
-        )
+        size = min(BLOCK_PATTERNS, max(BLOCK_CELLS // len(self.traversal.rows), 64))
+        spans = _spans(0, len(self.counts), -(-len(self.counts) // size))
+        self._blocks = [block for blocks in parallel_map(self._blocks_for, spans) for block in blocks]
+        self._offsets = [0, *accumulate(int(block.sizes[-1]) for block in self._blocks)]
         self._entries = [int(block.sizes.sum()) for block in self._blocks]
         self._stacked_entries = max(int((block.stacked + block.sizes).max()) for block in self._blocks)
         self._workspaces: list[_Workspace] = []
+
+    def _blocks_for(self, span: tuple[int, int]) -> list[Block]:
+        """One block, or several on a tree with so few repeats that one would take too much memory."""
+        block = find_repeats(self.traversal, self.patterns.states[:, slice(*span)])
+        parts = min(-(-int(block.sizes.sum()) // BLOCK_ENTRIES), span[1] - span[0])
+        if parts == 1:
+            return [block]
+        return [
+            find_repeats(self.traversal, self.patterns.states[:, slice(*part)])
+            for part in _spans(*span, parts)
+        ]
 
     def at(self, model: SubstitutionModel | None = None, lengths: Floats | None = None) -> "TreeCurves":
         """The same data and topology with another model or other lengths. Costs nothing."""
