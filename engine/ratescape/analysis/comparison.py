@@ -89,9 +89,7 @@ class Scan:
         return max(self.held_out, key=lambda name: round(sum(self.held_out[name]), 2))
 
     def _behind(self, name: str) -> tuple[float, float]:
-        """How far a model's held-out total is below the best, and the standard error of that from the
-        folds.
-        """
+        """How far a model's held-out total is below the best, and the standard error of that."""
         behind = np.subtract(self.held_out[self._best_predictor()], self.held_out[name])
         if not np.isfinite(behind).all():
             return math.inf, 0.0

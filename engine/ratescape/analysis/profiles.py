@@ -197,9 +197,7 @@ def _relative_rate_profile(
 def _bounds(
     profile: Profile[State], best: State, peak: float, centre: float, least: float, most: float
 ) -> tuple[float, float]:
-    """Where the profile first falls 1.92 below the peak on each side; infinite if it does not within
-    the range.
-    """
+    """Where the profile first falls 1.92 below the peak on each side; infinite if it never does."""
     goal = math.sqrt(HALF_CHI_SQUARED_95)
 
     def bound(limit: float, side: int) -> float:

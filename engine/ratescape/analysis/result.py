@@ -169,9 +169,7 @@ class Fit:
 
     @property
     def flags(self) -> list[str]:
-        """What the user should know about the estimates: classes that coincide, are empty or sit on a
-        bound.
-        """
+        """Classes that coincide, are nearly empty or sit on a bound, and other doubts about the values."""
         return list(self._flags)
 
     @slow_property

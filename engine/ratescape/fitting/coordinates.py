@@ -32,9 +32,7 @@ def differences(values: Floats) -> Floats:
 
 
 class Positives:
-    """Values as knee x sinh(x)^2: logarithmic when large, while 0 is an ordinary point that can be
-    reached.
-    """
+    """Values as knee x sinh(x)^2: logarithmic when large, while 0 is an ordinary point."""
 
     def __init__(self, values: Sequence[float], given: Sequence[Given], knee: float, limit: float) -> None:
         self._free = np.array([index for index, value in enumerate(given) if value is None], dtype=int)

@@ -24,7 +24,9 @@ from ratescape.runtime.progress import Step, last_of
 TOLERANCE = 1e-3
 _ROUGH_TOLERANCE = 0.5
 _ROUGH_CLASSES = 4
-_MAX_CLIMBS = 6
+_RIVAL_TOLERANCE = 0.15
+_MAX_RIVALS = 5
+_SAME_HEIGHT = 0.05
 
 
 class Fitter:
@@ -35,8 +37,9 @@ class Fitter:
     def __init__(self, patterns: Patterns, tree: Tree, spec: ModelSpec, *, fit_lengths: bool) -> None:
         self._spec, self._fit_lengths = spec, fit_lengths
         prepare = curves_to_refit if fit_lengths else curves_as_given
-        self._first = Starts(prepare(patterns, tree, initial_model(spec, patterns)))
         self._curves_move = fit_lengths or None in spec.parameters or spec.freqs == "estimated"
+        curves = prepare(patterns, tree, initial_model(spec, patterns))
+        self._first = Starts(curves, _ROUGH_TOLERANCE / 5 if self._curves_move else TABLE_TOLERANCE)
         self._rough = None if self._curves_move else self._first
 
     def fit(self, rates: RateSpec) -> Iterator[Step[Estimate]]:
@@ -110,42 +113,34 @@ class Fitter:
         return starts.partly_given(rates, scale_tree=self._fit_lengths)
 
     def _search(self, starts: Starts, rates: RateSpec) -> Iterator[Step[Estimate]]:
-        """Climb from each maximum on the table that could overtake the best, until the table shows no
-        new one.
-        """
-        best: Estimate | None = None
-        visited: list[RateDistribution] = []
-        start: Estimate | None = self._start(starts, rates)
-        for _ in range(_MAX_CLIMBS):
-            if start is None:
+        """Climb from each maximum on the table that could overtake the best, until it shows no new one."""
+        start = self._start(starts, rates)
+        best = yield from last_of(self._climb(start, rates))
+        visited, tabulated = [start.distribution, best.distribution], None
+        for _ in range(_MAX_RIVALS):
+            if self._curves_move and best is not tabulated and _needs_new_table(starts, best, rates):
+                starts, tabulated = Starts(best.curves), best
+            rival = _untried(starts, rates, best, visited, curves_move=self._curves_move)
+            if rival is None:
                 break
-            for step in self._climb(start, rates):
-                if best is None or (step.log_likelihood or -np.inf) > best.log_likelihood:
-                    yield step
-                else:
-                    yield Step(
-                        f"{rates.name}, from another start", None, best.log_likelihood, partial(_same, best)
-                    )
+            visited.append(rival.distribution)
+            # Most rivals only crawl along a ridge towards the best, which a rough climb shows soon enough.
+            for step in self._climb(rival, rates, _RIVAL_TOLERANCE):  # noqa: B007
+                yield Step(
+                    f"{rates.name}, from another start", None, best.log_likelihood, partial(_same, best)
+                )
             assert step.result is not None
             end = step.result()
-            visited += [start.distribution, end.distribution]
-            if best is None or end.log_likelihood > best.log_likelihood + TOLERANCE:
-                moved = np.abs(np.sqrt(end.curves.lengths) - np.sqrt(starts.curves.lengths)).sum()
-                if self._curves_move and (
-                    moved > 0.01 * np.sqrt(end.curves.lengths).sum() or rates.classes > 4
-                ):
-                    starts = Starts(end.curves)
-                best = end
-            start = _untried(starts, rates, best, visited, curves_move=self._curves_move)
-        assert best is not None
+            if end.log_likelihood > best.log_likelihood + TOLERANCE:
+                start = replace(end, distribution=distinct(end.distribution, pinned=rates.invariant))
+                best = end = yield from last_of(self._climb(start, rates))
+            visited.append(end.distribution)
         yield Step(rates.name, None, best.log_likelihood, partial(_same, best))
 
     def _climb(
         self, start: Estimate, rates: RateSpec, tolerance: float = TOLERANCE
     ) -> Iterator[Step[Estimate]]:
-        """Classes that the start does not use stay out of the climb, and are written back into each
-        result.
-        """
+        """Classes that the start does not use stay out of the climb, and are put back in each result."""
         used = rates
         if rates.is_all_free:
             if self._fit_lengths and start.distribution.mean == 0:  # no site varies: shrink the tree instead
@@ -179,6 +174,12 @@ class Fitter:
         return estimate.normalised() if normalise else estimate
 
 
+def _needs_new_table(starts: Starts, best: Estimate, rates: RateSpec) -> bool:
+    """Whether the curves may have moved enough from the table's to show other maxima."""
+    new, old = np.sqrt(best.curves.lengths), np.sqrt(starts.curves.lengths)
+    return rates.classes > _ROUGH_CLASSES or np.abs(new - old).sum() > 0.01 * new.sum()
+
+
 def _untried(
     starts: Starts, rates: RateSpec, best: Estimate, visited: list[RateDistribution], *, curves_move: bool
 ) -> Estimate | None:
@@ -197,7 +198,7 @@ def _untried(
     floor = reached - 0.5 - 2 * abs(misplaced) - curves_move * (1 + 0.03 * len(starts.curves.lengths))
     heights = np.array([on_table(distribution).log_likelihood for distribution in visited])
     for rival in starts.free(rates.classes, pinned=rates.invariant):
-        is_new = np.abs(heights - rival.log_likelihood).min() > 0.02
+        is_new = np.abs(heights - rival.log_likelihood).min() > _SAME_HEIGHT
         if is_new and log_likelihood(starts.curves, rival.distribution) > floor:
             return rival
     return None

@@ -215,6 +215,6 @@ def halved(distribution: RateDistribution) -> RateDistribution:
 def _distinct(fits: list[MixtureFit], tolerance: float) -> list[MixtureFit]:
     kept: list[MixtureFit] = []
     for fit in sorted(fits, key=lambda fit: -fit.log_likelihood):
-        if not kept or kept[-1].log_likelihood - fit.log_likelihood > 100 * tolerance:
+        if not kept or kept[-1].log_likelihood - fit.log_likelihood > min(100 * tolerance, 0.1):
             kept.append(fit)
     return kept

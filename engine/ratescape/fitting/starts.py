@@ -24,18 +24,20 @@ _MAX_PLACINGS = 64
 class Starts:
     """Starts at one setting of the lengths and Q. Their log-likelihoods are the table's, good for ranking."""
 
-    def __init__(self, curves: TreeCurves) -> None:
-        self.curves = curves
+    def __init__(self, curves: TreeCurves, tolerance: float = TABLE_TOLERANCE) -> None:
+        self.curves, self._tolerance = curves, tolerance
         self._ladders: dict[bool, tuple[Iterator[list[MixtureFit]], list[list[MixtureFit]]]] = {}
 
     @slow_property
     def table(self) -> CurveTable:
-        return CurveTable(self.curves).coarsened()
+        """Few taxa give broad curves, and few sites tolerate more error, so both need fewer groups."""
+        taxa, patterns = self.curves.patterns.states.shape
+        return CurveTable(self.curves).coarsened(size=min(max(8 * taxa, patterns // 5, 80), 600))
 
     def free(self, classes: int, *, pinned: bool) -> list[Estimate]:
         """The local maxima with at most this many free classes, best first."""
         if pinned not in self._ladders:
-            self._ladders[pinned] = ladder(self.table, pin_zero=pinned, tolerance=TABLE_TOLERANCE), []
+            self._ladders[pinned] = ladder(self.table, pin_zero=pinned, tolerance=self._tolerance), []
         rungs, climbed = self._ladders[pinned]
         while len(climbed) < classes:
             climbed.append(next(rungs))

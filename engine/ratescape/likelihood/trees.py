@@ -208,9 +208,7 @@ class TreeCurves:
     def _differentiate(
         self, times: Floats, weights: Floats, reduce: Callable[[Floats, Floats, Floats], tuple[Floats, ...]]
     ) -> tuple[float, list[Floats]]:
-        """The log-likelihood and, unless it is -inf, the sums over blocks of `reduce(times, matrices,
-        slopes)`.
-        """
+        """The log-likelihood and, if finite, `reduce(times, matrices, slopes)` summed over blocks."""
         values, lifts = self._root_values(times, logarithm=False)
         seeds = np.empty_like(values)
         log_likelihood = passes.mix_classes(values, lifts, weights, self.counts, seeds)

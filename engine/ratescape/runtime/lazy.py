@@ -5,9 +5,7 @@ Value = TypeVar("Value")
 
 
 class slow_property(Generic[Value]):
-    """`functools.cached_property` without Python 3.11's lock, which makes one visitor wait for
-    another's value.
-    """
+    """`cached_property` without Python 3.11's lock, which makes one visitor wait for another's value."""
 
     def __init__(self, compute: Callable[[Any], Value]) -> None:
         self._compute, self.__doc__ = compute, compute.__doc__

@@ -63,7 +63,7 @@ class FitView(View):
     min_bases = param.Integer(default=1, bounds=(1, 10**7), label="Min. bases per column")
     seed = param.Integer(default=0, bounds=(0, 2**32), label="Seed")
     shared_taxa = param.Boolean(label="Keep only the shared taxa")
-    tree_index = param.Integer(default=0, bounds=(0, 10**7), label="Tree number, if several")
+    tree_index = param.Integer(default=0, bounds=(0, 10**7), label="Which tree (0: the only one)")
     files_received = param.Integer(doc="Counts uploads, so that a new file makes the result stale.")
 
     tab = param.Selector(objects={label: name for name, (label, _) in TABS.items()}, label="View")

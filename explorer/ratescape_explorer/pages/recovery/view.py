@@ -192,6 +192,7 @@ class RecoveryView(Design, View):
         self.cloud = method
         offered = enumerate(self.param.cloud.objects)
         self._cloud_choice.hidden = [position for position, name in offered if name not in study.methods]
+        self._cloud_choice.visible = len(study.methods) > 1
         chosen = fits[fits["method"] == method]
         starts = [sorted(start.rates) for start in study.starts if method == "em"]
         self._surface.cloud(ESTIMATE, *on_surface(chosen, surface))

@@ -77,11 +77,12 @@ def verdict(found: Findings) -> str:
     """How many classes the data support, and how the rival and the ceiling compare."""
     fit, rival, sentences = found.fit, found.rival, []
     if (count := found.distinguishable_classes) is not None:
-        sentences.append(
-            "One rate for all sites fits about as well."
-            if count == 1 and distinct(fit.distribution).classes > 1
-            else f"The data can tell {count} classes apart." * (count > 1)
-        )
+        if count == 1 and distinct(fit.distribution).classes > 1:
+            sentences.append("One rate for all sites fits about as well.")
+        elif count > 1 and fit.alpha:
+            sentences.append(f"It takes {count} free classes to fit about as well.")
+        elif count > 1:
+            sentences.append(f"The data can tell {count} classes apart.")
     if rival:
         name = (
             f"continuous gamma (shape {_number(rival.alpha)})"
