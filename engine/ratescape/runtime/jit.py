@@ -57,6 +57,12 @@ def inline_kernel(function: Function) -> Function:
     return _compile(function, forceinline=True)
 
 
+def is_first_use() -> bool:
+    """Whether compiled code can be kept, and none has been yet."""
+    folder = _cache_folder()
+    return folder is not None and not any(folder.glob("*/*/*.nbi"))
+
+
 class _Cache(FunctionCache):
     def load_overload(self, signature: Any, context: Any) -> Any:
         """numba would first import its whole compiler, and SciPy with it: a third of a short command's
