@@ -142,6 +142,11 @@ class Scan:
         return summary_html(self.reason, self.columns(), digits=9)
 
 
+def as_fit(result: Fit | Scan) -> Fit:
+    """A fit as it is, and of a scan the model that it chose."""
+    return result.best if isinstance(result, Scan) else result
+
+
 def _finite(value: float | None) -> float | None:
     """JSON has no infinity."""
     return value if value is not None and math.isfinite(value) else None

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from ratescape.analysis.comparison import Scan
+from ratescape.analysis.comparison import Scan, as_fit
 from ratescape.analysis.result import Fit
 from ratescape.analysis.saving import saved_text
 from ratescape.runtime.csv_text import csv_text
@@ -20,7 +20,7 @@ FILE_NAMES = (
 
 def exports(result: Fit | Scan) -> dict[str, Callable[[], str]]:
     """File name -> the function that makes its text. The saved fit comes first: the rest follow from it."""
-    fit = result.best if isinstance(result, Scan) else result
+    fit = as_fit(result)
     scan = fit.scan or Scan([fit])
     makers: tuple[Callable[[], str], ...] = (
         lambda: saved_text(result),

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
-from ratescape.analysis.comparison import Scan
+from ratescape.analysis.comparison import Scan, as_fit
 from ratescape.analysis.result import Fit
 from ratescape.analysis.uncertainty import Uncertainty
 from ratescape.fitting.estimate import Estimate
@@ -28,11 +28,6 @@ class Findings:
     uncertainty: Uncertainty | None = None
     ceiling: Ceiling | None = None
     refusal: str = ""
-
-
-def as_fit(result: Fit | Scan) -> Fit:
-    """A fit as it is, and of a scan the model that it chose."""
-    return result.best if isinstance(result, Scan) else result
 
 
 def findings_steps(result: Fit | Scan) -> Iterator[Step[Findings]]:

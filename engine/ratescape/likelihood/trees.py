@@ -123,11 +123,6 @@ class TreeCurves:
         moved.lengths = self.lengths if lengths is None else lengths
         return moved
 
-    @property
-    def entries(self) -> int:
-        """The work of one pass for one rate, in entries of a few nanoseconds each."""
-        return sum(self._entries)
-
     def log_curves(self, rates: ArrayLike) -> Floats:
         return self._root_values(self._times(rates), logarithm=True)[0]
 

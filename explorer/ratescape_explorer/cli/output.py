@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
-from ratescape.analysis.comparison import Scan
+from ratescape.analysis.comparison import Scan, as_fit
 from ratescape.analysis.exports import FILE_NAMES, exports
 from ratescape.analysis.result import Fit
 from ratescape.analysis.uncertainty import Uncertainty
@@ -44,7 +44,7 @@ def run_and_deliver(steps: Iterator[Step[Fit | Scan]], arguments: Namespace) -> 
             remove_files([out / name for name in (*files, REPORT)] * arguments.overwrite)
             write_files({out / name: make() for name, make in files.items()})
         if arguments.intervals and finished:
-            uncertainty = _best(result).uncertainty(replicates=1)
+            uncertainty = as_fit(result).uncertainty(replicates=1)
     if out and arguments.report and finished:
         from ratescape_explorer.report import report_html
 
@@ -52,12 +52,8 @@ def run_and_deliver(steps: Iterator[Step[Fit | Scan]], arguments: Namespace) -> 
     return finished
 
 
-def _best(result: Fit | Scan) -> Fit:
-    return result.best if isinstance(result, Scan) else result
-
-
 def _text(result: Fit | Scan, uncertainty: Uncertainty | None, *, as_json: bool) -> str:
-    best = _best(result)
+    best = as_fit(result)
     if not as_json:
         parts = [summary.fit_summary(best)]
         parts += [summary.intervals_summary(uncertainty)] if uncertainty else []

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import ratescape
-from ratescape.analysis.findings import as_fit
+from ratescape.analysis.comparison import as_fit
 from ratescape.analysis.result import Fit
 from ratescape.data.sources import Upload
 from ratescape.runtime.errors import InputError

@@ -8,9 +8,9 @@ from typing import Any
 import param
 
 import ratescape
-from ratescape.analysis.comparison import Scan
+from ratescape.analysis.comparison import Scan, as_fit
 from ratescape.analysis.exports import exports
-from ratescape.analysis.findings import Findings, as_fit, findings_steps
+from ratescape.analysis.findings import Findings, findings_steps
 from ratescape.analysis.result import Fit
 from ratescape.analysis.running import DEFAULT_MAX_CLASSES
 from ratescape.data.examples import EXAMPLES

@@ -3,8 +3,7 @@
 import holoviews as hv
 import numpy as np
 
-from ratescape.analysis.comparison import Scan
-from ratescape.analysis.findings import as_fit
+from ratescape.analysis.comparison import Scan, as_fit
 from ratescape.analysis.result import Fit
 from ratescape.fitting.classes import distinct
 from ratescape.fitting.npmle import Ceiling

@@ -7,8 +7,8 @@ import holoviews as hv
 import numpy as np
 from scipy.special import gammainc, gammaincinv
 
-from ratescape.analysis.comparison import Scan
-from ratescape.analysis.findings import as_fit, rival
+from ratescape.analysis.comparison import Scan, as_fit
+from ratescape.analysis.findings import rival
 from ratescape.analysis.result import Fit
 from ratescape.analysis.uncertainty import Uncertainty
 from ratescape.fitting.classes import distinct

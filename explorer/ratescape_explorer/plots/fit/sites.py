@@ -8,8 +8,7 @@ import pandas as pd
 from bokeh.models import BoxZoomTool
 from scipy.interpolate import Akima1DInterpolator
 
-from ratescape.analysis.comparison import Scan
-from ratescape.analysis.findings import as_fit
+from ratescape.analysis.comparison import Scan, as_fit
 from ratescape.analysis.result import Fit
 from ratescape.analysis.sites import HALF_CHI_SQUARED_95
 from ratescape.data.patterns import observed_bases

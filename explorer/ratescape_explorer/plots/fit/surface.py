@@ -5,8 +5,8 @@ from dataclasses import replace
 import holoviews as hv
 import numpy as np
 
-from ratescape.analysis.comparison import Scan
-from ratescape.analysis.findings import as_fit, rival
+from ratescape.analysis.comparison import Scan, as_fit
+from ratescape.analysis.findings import rival
 from ratescape.analysis.result import Fit
 from ratescape.fitting.classes import distinct, padded
 from ratescape.likelihood.curves import SiteCurves, log_likelihood, mix

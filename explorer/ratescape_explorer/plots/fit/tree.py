@@ -7,8 +7,7 @@ import holoviews as hv
 import numpy as np
 from bokeh.models import BasicTicker, CustomJSTickFormatter, WheelZoomTool, ZoomInTool, ZoomOutTool
 
-from ratescape.analysis.comparison import Scan
-from ratescape.analysis.findings import as_fit
+from ratescape.analysis.comparison import Scan, as_fit
 from ratescape.analysis.result import Fit
 from ratescape.data.sources import shorten
 from ratescape.data.tree import Tree
