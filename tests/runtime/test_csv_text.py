@@ -18,3 +18,11 @@ def test_formulas_stay_text_and_numbers_stay_numbers():
     assert {row[2] for row in rows} == {"-1.5"}
     assert [row[3] for row in rows] == ["-2", *expected[1:]]
     assert list(table["=name"]) == names
+
+
+def test_only_a_table_that_is_not_ascii_has_a_byte_order_mark():
+    assert csv_text(pd.DataFrame({"rate": [1.5]})).encode() == b"rate\r\n1.5\r\n"
+    for table in pd.DataFrame({"γ₁": [1.5]}), pd.DataFrame({"name": ["Ström"]}):
+        content = csv_text(table).encode()
+        assert content.startswith(b"\xef\xbb\xbf")
+        pd.testing.assert_frame_equal(pd.read_csv(io.BytesIO(content)), table)
