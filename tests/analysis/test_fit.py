@@ -7,11 +7,11 @@ from Bio import AlignIO
 from scipy import integrate, optimize, stats
 
 import ratescape
-from genes import write_fasta
 from input_cases import CASES, INPUTS, case_id
 from oracle import check_fit, log_space_pruning
 from peer import iqtree_score
 from ratescape import InputError
+from ratescape.data.examples import example_paths
 from ratescape.data.newick import to_newick
 from ratescape.data.tree_files import parse_newick
 from ratescape.runtime.threads import stop_when
@@ -74,7 +74,7 @@ def test_each_kind_of_model_is_exact_counted_and_confirmed_by_iqtree(
     fit = ratescape.fit(*PRIMATES, model, lengths)
     check_fit(fit)
     assert fit.converged and fit.n_parameters == n_parameters
-    path = write_fasta(PRIMATES[0], tmp_path / "primates.fasta")  # IQ-TREE 2.0 cannot read the NEXUS file
+    path = example_paths("primates")[0]
     assert iqtree_score(iqtree, tmp_path, path, fit.iqtree) == pytest.approx(fit.log_likelihood, abs=2e-3)
 
 
@@ -224,3 +224,36 @@ def test_a_long_step_can_be_stopped_between_kernel_calls():
         steps.extend(ratescape.fit_steps(*PRIMATES, "GTR+R3"))
     assert len(steps) == 4
     check_fit(steps[-1].result())
+
+
+def test_newick_text_is_a_tree():
+    fit = ratescape.fit(*CLEAN, "JC+R2")
+    again = ratescape.fit(CLEAN[0], fit.tree, "JC+R2", "fixed")
+    assert again.log_likelihood == pytest.approx(fit.log_likelihood, abs=1e-3)
+    from_text, from_tree = (
+        ratescape.simulation.simulate_alignment("JC", tree, fit.distribution, 50, seed=1)
+        for tree in (fit.tree, parse_newick(fit.tree))
+    )
+    assert np.array_equal(from_text.states, from_tree.states)
+    with pytest.raises(InputError, match="cannot open the file"):
+        ratescape.fit(CLEAN[0], "(old) tree.nwk")
+
+
+def test_iqtree_scores_the_exported_data_whatever_the_file_held(iqtree, tmp_path):
+    """Names that clash once IQ-TREE has rewritten them, a row with no data, columns left out, a polytomy."""
+    names = "a+1", "a#1", "Homo sapiens x", "Homo erectus y", *PRIMATES[0].names[4:]
+    states = PRIMATES[0].states.copy()
+    states[5], states[:3, :40] = 15, 15
+    star = "(" + ",".join(f"'{name}':0.1" for name in names) + ");"
+    fit = ratescape.fit(replace(PRIMATES[0], names=names, states=states), star, "HKY+G4", min_bases=10)
+    (path := tmp_path / "iqtree.fasta").write_text(fit.iqtree_alignment())
+    for tree in fit.iqtree["tree"], fit.raxml_tree:
+        score = iqtree_score(iqtree, tmp_path, path, fit.iqtree | {"tree": tree})
+        assert score == pytest.approx(fit.log_likelihood, abs=2e-3)
+    assert sorted(map(len, parse_newick(fit.raxml_tree).children()[11:])) == [2] * 8 + [3]
+
+
+def test_a_page_can_name_its_own_control_in_a_refusal():
+    with pytest.raises(InputError, match="--tree-index") as refusal:
+        ratescape.fit(CLEAN[0], INPUTS / "r16.nwk", "JC")
+    assert refusal.value.worded({"tree_index": "“Which tree”"}).endswith("from 1, with “Which tree”.")

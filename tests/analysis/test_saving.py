@@ -103,3 +103,52 @@ def test_any_edit_gives_a_usable_result_or_a_refusal(data, junk):
     else:
         assert result._repr_html_() and exports(result)["models.csv"]()
         assert json.loads(saved_text(result))["format_version"] == 1
+
+
+def saved_and_loaded(result):
+    return ratescape.load(Upload("fit.json", saved_text(result).encode()))
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(
+    tree=st.sampled_from([None, "clean.nwk", "rooted.nwk", "polytomy.nwk", "unary.nwk", "support.nwk"]),
+    matrix=st.sampled_from(["JC", "F84+FO", "GTR+F", "HKY{3}+F{0.4,0.3,0.2,0.1}"]),
+    rates=st.sampled_from(
+        ["scan", "chosen", "", "+I", "+G4", "+I+GM3", "+GC", "+R3", "+I+R2", "+R2{?,0.1,?,?}", "+G4{0.5}"]
+    ),
+    lengths=st.sampled_from(["fit", "fixed"]),
+    stop=st.sampled_from([1, 1, 0.95, 0.5, 0]),
+)
+def test_saving_again_changes_nothing(tree, matrix, rates, lengths, stop):
+    data, options = (
+        (INPUTS / "clean.fasta", tree and INPUTS / tree),
+        {"branch_lengths": lengths} if tree else {},
+    )
+    if rates in ("scan", "chosen"):
+        steps = ratescape.scan_steps(*data, matrix, 2, **options)
+    else:
+        steps = ratescape.fit_steps(*data, matrix + rates, **options)
+    steps = [step for step in steps if step.result]
+    result = steps[int(stop * (len(steps) - 1))].result()
+    result = result.best if rates == "chosen" else result
+    once = saved_and_loaded(result)
+    twice = saved_and_loaded(once)
+    assert result.finished == (stop == 1)
+    assert saved_text(result) == saved_text(once) == saved_text(twice)
+    assert twice.to_dict() == result.to_dict()
+
+
+def test_a_file_that_the_first_release_saved_twice_opens():
+    once, twice = (ratescape.load(SAVED / f"{name}.json") for name in ("fit", "saved-twice"))
+    assert twice.log_likelihood == pytest.approx(-590.27030, abs=1e-5)
+    assert saved_and_loaded(twice).to_dict() == once.to_dict()
+    with pytest.raises(InputError, match="checksums"):
+        text = (SAVED / "fit.json").read_text().replace("Avora:0.11", "Avora:0.12")
+        ratescape.load(Upload("fit.json", text.encode()))
+
+
+def test_a_scan_that_the_first_release_saved_unfinished_says_so():
+    scan = ratescape.load(SAVED / "stopped-scan-version-1.json")
+    assert not scan.finished and scan.max_classes == 4 and "stopped with 3 of its 10 models" in scan.reason
+    assert scan.best.sentence().startswith("Unfinished")
+    assert ratescape.load(SAVED / "scan-version-1.json").finished

@@ -104,7 +104,9 @@ def test_iqtree_names_are_those_of_iqtree(tmp_path, name):
 
 def test_iqtree_names_of_tips_and_of_clashes():
     assert iqtree_names(fasta("a(1) gene", "b_c gene"), ["b c", "a(1)"]) == ("b_c", "a_1_")
-    assert iqtree_names(fasta("a(1)", "a[1]"), ["a(1)", "a[1]"]) is None
+    assert iqtree_names(fasta("a(1)", "a[1]"), ["a(1)", "a[1]"]) == ("a_1__1", "a_1__2")
+    headers = "Homo sapiens x", "Homo erectus y"
+    assert iqtree_names(fasta(*headers), headers) == ("Homo_sapiens", "Homo_erectus")
 
 
 @pytest.mark.parametrize(

@@ -22,13 +22,16 @@ class Scan:
     """`scan["R4"]` is one of `fits`. `npmle` is the ceiling on the tree and Q of the highest-scoring fit.
 
     `held_out` gives each model's log-likelihood on each fold of sites left out of the fit of its rates.
-    `skipped` gives the cause for each model that has no fit. A cancelled scan holds what it had reached.
+    `skipped` gives the cause for each model that has no fit. A scan that is not `finished` holds what it had
+    reached.
     """
 
     fits: list[Fit]
+    max_classes: int = 1
     npmle: Ceiling | None = None
     held_out: dict[str, tuple[float, ...]] = field(default_factory=dict)
     skipped: dict[str, str] = field(default_factory=dict)
+    finished: bool = True
 
     def __getitem__(self, name: str) -> Fit:
         fits = {fit.name.lower(): fit for fit in self.fits}
@@ -59,6 +62,12 @@ class Scan:
     def reason(self) -> str:
         """Why that model is chosen, and whether the other criteria agree."""
         best = self[self.chosen]
+        if not self.finished:
+            done = sum(not fit.stopped for fit in self.fits)
+            return (
+                f"The scan was stopped with {done} of its {len(self.fits) + len(self.skipped)} models "
+                f"fitted, so none is chosen. {best.name} has the lowest BIC so far."
+            )
         if len(self.fits) == 1:
             return f"Only {best.name} was fitted, so there was nothing to choose from."
         text = f"{best.name} is chosen because it has the lowest BIC"
@@ -130,6 +139,7 @@ class Scan:
         return {
             "chosen": self.chosen,
             "reason": self.reason,
+            "finished": self.finished,
             "fits": fits,
             "npmle": npmle,
             "skipped": self.skipped,

@@ -62,6 +62,12 @@ class Inputs:
     def patterns(self) -> Patterns:
         return compress(self.alignment, min_bases=self.settings.min_bases)
 
+    @slow_property
+    def rows_without_data(self) -> list[str]:
+        """The names of the sequences that have no base in the columns in use."""
+        rows = zip(self.patterns.names, self.patterns.states, strict=True)
+        return [name for name, row in rows if row.min() == MISSING]
+
     def check_memory(self, classes: int) -> None:
         limits.MEMORY_BYTES.check(estimated_memory(self.patterns, classes), self.alignment.source)
 
@@ -86,9 +92,7 @@ class Inputs:
                 "No column is constant. If constant sites were removed, as in a SNP alignment, the rates are "
                 "biased upwards and slow classes are missing: fit the full alignment instead."
             )
-        if empty := [
-            name for name, row in zip(patterns.names, patterns.states, strict=True) if row.min() == MISSING
-        ]:
+        if empty := self.rows_without_data:
             notes.append(
                 f"No base is observed in {listing(empty)}, so the data cannot place or measure them."
             )
@@ -124,4 +128,4 @@ def read_inputs(
         matched, given_tree = match(as_read, read_tree(tree, index=tree_index), shared_taxa=shared_taxa)
     if matched.n_taxa < 2:
         raise InputError(f"{matched.source}: a fit needs at least two sequences.")
-    return Inputs(matched, given_tree, settings, iqtree_names(as_read, matched.names) or matched.names)
+    return Inputs(matched, given_tree, settings, iqtree_names(as_read, matched.names))

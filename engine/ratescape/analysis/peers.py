@@ -2,8 +2,11 @@
 
 from dataclasses import replace
 
+import numpy as np
+
+from ratescape.analysis.inputs import Inputs
+from ratescape.data.alignment import LETTERS, MISSING
 from ratescape.data.matching import prune
-from ratescape.data.newick import to_newick
 from ratescape.data.tree import Tree
 from ratescape.fitting.classes import distinct
 from ratescape.fitting.estimate import Estimate
@@ -39,11 +42,50 @@ def raxml_model(estimate: Estimate, rates: RateSpec) -> str:
     return text
 
 
-def scaled_tree(tree: Tree, estimate: Estimate, names: dict[str, str]) -> str:
+def portable_tree(tree: Tree, mean_rate: float, inputs: Inputs) -> Tree:
     """Both programs rescale rates to mean 1, so the tree carries the scale. They refuse unary nodes."""
-    lengths = tree.lengths * estimate.distribution.mean
-    renamed = replace(tree, names=tuple(names[name] for name in tree.names), lengths=lengths, labels=())
-    return to_newick(prune(renamed, [True] * tree.n_tips))
+    names = _portable_names(inputs)
+    pruned = prune(replace(tree, labels=()), [name in names for name in tree.names])
+    return replace(
+        pruned, names=tuple(map(names.__getitem__, pruned.names)), lengths=pruned.lengths * mean_rate
+    )
+
+
+def portable_fasta(inputs: Inputs) -> str:
+    """The data as fitted. Columns that were left out become gaps, so that sites keep their numbers."""
+    names, letters = _portable_names(inputs), np.frombuffer(LETTERS.encode(), dtype=np.uint8)
+    used = inputs.patterns.of_site >= 0
+    return "".join(
+        f">{names[name]}\n{letters[np.where(used, row, MISSING)].tobytes().decode()}\n"
+        for name, row in zip(inputs.alignment.names, inputs.alignment.states, strict=True)
+        if name in names
+    )
+
+
+def resolved(tree: Tree) -> Tree:
+    """Polytomies become ladders with branches of length 0, since RAxML-NG takes binary trees only."""
+    parents, lengths = [-1] * tree.n_tips, tree.lengths[: tree.n_tips].tolist()
+    renumbered = list(range(tree.n_tips))
+    for node, children in list(enumerate(tree.children()))[tree.n_tips :]:
+        below = [renumbered[child] for child in children]
+        while below:
+            is_last = len(below) <= (3 if node == tree.n_nodes - 1 else 2)
+            for _ in range(len(below) if is_last else 2):
+                parents[below.pop()] = len(parents)
+            below += [] if is_last else [len(parents)]
+            parents.append(-1)
+            lengths.append(tree.lengths[node] if is_last else 0.0)
+        renumbered.append(len(parents) - 1)
+    return Tree(tree.names, np.array(parents), np.array(lengths))
+
+
+def _portable_names(inputs: Inputs) -> dict[str, str]:
+    """Ours -> theirs. Both programs refuse rows with no data, which add nothing to the likelihood."""
+    names = dict(zip(inputs.alignment.names, inputs.iqtree_names, strict=True))
+    if len(names) - len(inputs.rows_without_data) >= 2:
+        for name in inputs.rows_without_data:
+            del names[name]
+    return names
 
 
 def _portable(model: SubstitutionModel) -> SubstitutionModel:

@@ -37,7 +37,7 @@ class Fit:
     """One model fitted to one alignment. `log_likelihood` is exact for the values shown.
 
     `scan` is the comparison that chose this model, if one did. `topology` is the tree that was given or
-    built.
+    built. `stopped` marks the best fit so far, taken before the fitter was done.
     """
 
     inputs: Inputs
@@ -45,6 +45,12 @@ class Fit:
     topology: Tree
     estimate: Estimate
     scan: "Scan | None" = field(default=None)
+    stopped: bool = False
+
+    @property
+    def finished(self) -> bool:
+        """False if this fit, or the scan that it belongs to, was stopped early."""
+        return not self.stopped and (self.scan is None or self.scan.finished)
 
     @property
     def name(self) -> str:
@@ -153,14 +159,24 @@ class Fit:
     @property
     def iqtree(self) -> dict[str, str]:
         """A model string and a tree that IQ-TREE scores to the same log-likelihood."""
-        names = dict(zip(self.inputs.alignment.names, self.inputs.iqtree_names, strict=True))
-        tree = peers.scaled_tree(self.fitted_tree, self.estimate, names)
+        tree = to_newick(peers.portable_tree(self.fitted_tree, self.distribution.mean, self.inputs))
         return {"model": peers.iqtree_model(self.estimate, self.spec.rates), "tree": tree}
 
     @property
     def raxml_model(self) -> str:
-        """The model as RAxML-NG spells it, to go with `iqtree["tree"]`."""
+        """The model as RAxML-NG spells it, to go with `raxml_tree`."""
         return peers.raxml_model(self.estimate, self.spec.rates)
+
+    @property
+    def raxml_tree(self) -> str:
+        """`iqtree["tree"]` with its polytomies resolved."""
+        return to_newick(
+            peers.resolved(peers.portable_tree(self.fitted_tree, self.distribution.mean, self.inputs))
+        )
+
+    def iqtree_alignment(self) -> str:
+        """The data as they were fitted, as FASTA under the names in `iqtree["tree"]` and `raxml_tree`."""
+        return peers.portable_fasta(self.inputs)
 
     @property
     def notes(self) -> list[str]:
@@ -238,8 +254,9 @@ class Fit:
                 f"{_percent(weights[0])} of sites {slowest}, "
                 f"and the fastest {_percent(weights[-1])} evolve at rate {rates[-1]:.3g}"
             )
+        unfinished = "Unfinished: this is the best result so far. " * (not self.finished)
         return (
-            f"Under {self.model}, in {taxa:,} sequences of {self.n_sites:,} sites, {shape}. "
+            f"{unfinished}Under {self.model}, in {taxa:,} sequences of {self.n_sites:,} sites, {shape}. "
             f"The log-likelihood is {self.log_likelihood:.3f}{'' if self.converged else ' (not converged)'}."
         )
 
@@ -248,7 +265,7 @@ class Fit:
         keys = (
             "name model log_likelihood rates weights alpha parameters freqs "
             "n_parameters n_sites aic aicc bic "
-            "converged reason flags notes tree iqtree raxml_model"
+            "finished converged reason flags notes tree iqtree raxml_model"
         )
         return {key: getattr(self, key) for key in keys.split()}
 

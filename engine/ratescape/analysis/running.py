@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from ratescape.analysis.comparison import Scan
 from ratescape.analysis.inputs import Inputs, Settings, read_inputs
 from ratescape.analysis.result import Fit
-from ratescape.analysis.scanning import compare_models
+from ratescape.analysis.scanning import compare_models, stopped_scan
 from ratescape.data.tree import Tree
 from ratescape.fitting.estimate import Estimate
 from ratescape.fitting.fitter import Fitter
@@ -16,7 +16,7 @@ from ratescape.fitting.initial import initial_model
 from ratescape.models.strings import ModelSpec, RateSpec, parse_model
 from ratescape.runtime import limits
 from ratescape.runtime.errors import InputError, whole_number
-from ratescape.runtime.progress import Step, finish
+from ratescape.runtime.progress import Step, finish, last_of
 
 Result = TypeVar("Result")
 DEFAULT_MODEL = "GTR+F"
@@ -74,7 +74,8 @@ def fit_steps(
     else:
         inputs.check_memory(_quadrature_nodes(inputs) if spec.rates.kind == "GC" else spec.rates.classes + 1)
         topology = yield from _topology(inputs, spec, lambda fit: fit)
-        yield from _fit(inputs, spec, topology)
+        fit = yield from last_of(_fit(inputs, spec, topology))
+        yield Step("Done", 1.0, fit.log_likelihood, partial(replace, fit, stopped=False))
 
 
 def scan_steps(
@@ -109,12 +110,14 @@ def scan_steps(
 
 def _fit(inputs: Inputs, spec: ModelSpec, topology: Tree) -> Iterator[Step[Fit]]:
     steps = Fitter(inputs.patterns, topology, spec, fit_lengths=inputs.fit_lengths).fit(spec.rates)
-    return _mapped(steps, partial(Fit, inputs, spec, topology))
+    return _mapped(steps, partial(Fit, inputs, spec, topology, stopped=True))
 
 
 def _scan(inputs: Inputs, spec: ModelSpec, max_classes: int) -> Iterator[Step[Scan]]:
     inputs.check_memory(_quadrature_nodes(inputs))
-    topology = yield from _topology(inputs, replace(spec, rates=RateSpec.free(1)), lambda fit: Scan([fit]))
+    topology = yield from _topology(
+        inputs, replace(spec, rates=RateSpec.free(1)), lambda fit: stopped_scan([fit], max_classes, {})
+    )
     yield from compare_models(inputs, spec, topology, max_classes)
 
 

@@ -29,7 +29,7 @@ from ratescape.models.rates import RateDistribution
 from ratescape.models.strings import parse_model
 from ratescape.models.substitution import PARAMETER_NAMES, SubstitutionModel
 from ratescape.runtime import limits
-from ratescape.runtime.errors import InputError
+from ratescape.runtime.errors import InputError, whole_number
 from ratescape.runtime.files import write_file
 from ratescape.version import __version__
 
@@ -72,7 +72,7 @@ def saved_text(result: Fit | Scan) -> str:
         "scan": scan and _scan_record(scan),
         "tree": {
             "source": None if inputs.tree is None else _file_name(inputs.tree.source),
-            "newick": to_newick(first.topology),
+            "newick": to_newick(inputs.tree or first.fitted_tree),
         },
         "alignment": {
             "source": _file_name(alignment.source),
@@ -116,14 +116,15 @@ def _file_name(source: str) -> str:
 
 def _fit_record(fit: Fit) -> dict[str, Any]:
     keys = "name", "model", "log_likelihood", "alpha", "parameters", "freqs", "converged", "reason", "tree"
-    return {key: getattr(fit, key) for key in keys} | asdict(fit.estimate.distribution)
+    return {key: getattr(fit, key) for key in (*keys, "stopped")} | asdict(fit.estimate.distribution)
 
 
 def _scan_record(scan: Scan) -> dict[str, Any]:
     held_out = {
         name: [x if math.isfinite(x) else None for x in scores] for name, scores in scan.held_out.items()
     }
-    return {"npmle": scan.npmle and asdict(scan.npmle), "held_out": held_out, "skipped": scan.skipped}
+    record = {key: getattr(scan, key) for key in ("skipped", "max_classes", "finished")}
+    return record | {"npmle": scan.npmle and asdict(scan.npmle), "held_out": held_out}
 
 
 def _result(document: dict[str, Any]) -> Fit | Scan:
@@ -133,7 +134,11 @@ def _result(document: dict[str, Any]) -> Fit | Scan:
     alignment = _alignment(document["alignment"])
     iqtree_names = tuple(map(_text, document["alignment"]["iqtree_names"]))
     inputs = Inputs(alignment, given_tree, Settings(**document["settings"]), iqtree_names)
-    if inputs.checksums() != document["checksums"] or len(iqtree_names) != alignment.n_taxa:
+    checksums = inputs.checksums()
+    if inputs.fit_lengths and _same_tree(topology, parse_newick(document["fits"][0]["tree"])):
+        # Saving a loaded fit, 0.1.0 wrote the fitted tree under the checksum of the given one.
+        checksums["tree"] = document["checksums"]["tree"]
+    if checksums != document["checksums"] or len(iqtree_names) != alignment.n_taxa:
         raise ValueError("its data do not match their checksums.")
     limits.CLASSES.check(len(document["fits"]) / 3)
     inputs.check_memory(max(len(record["rates"]) for record in document["fits"]))
@@ -143,6 +148,11 @@ def _result(document: dict[str, Any]) -> Fit | Scan:
         return fits[0]
     scan = _scan(document["scan"], fits)
     return scan if document["shown"] is None else replace(scan[document["shown"]], scan=scan)
+
+
+def _same_tree(one: Tree, other: Tree) -> bool:
+    same_shape = one.names == other.names and np.array_equal(one.parents, other.parents)
+    return same_shape and np.allclose(one.lengths, other.lengths, rtol=1e-12, atol=0)
 
 
 def _alignment(record: dict[str, Any]) -> Alignment:
@@ -178,7 +188,8 @@ def _fit(record: dict[str, Any], inputs: Inputs, topology: Tree, first: TreeCurv
     estimate = Estimate(
         curves, distribution, saved, alpha, record["converged"] is True, _text(record["reason"])
     )
-    return Fit(inputs, spec, tree if inputs.fit_lengths else topology, estimate)
+    stopped = record.get("stopped", estimate.reason == "stopped before the end") is True
+    return Fit(inputs, spec, tree if inputs.fit_lengths else topology, estimate, stopped=stopped)
 
 
 def _scan(record: dict[str, Any], fits: list[Fit]) -> Scan:
@@ -189,9 +200,13 @@ def _scan(record: dict[str, Any], fits: list[Fit]) -> Scan:
         name: tuple(-math.inf if score is None else _number(score) for score in scores)
         for name, scores in record["held_out"].items()
     }
-    scan = Scan(
-        fits, npmle or None, held_out, {name: _text(cause) for name, cause in record["skipped"].items()}
-    )
+    skipped = {name: _text(cause) for name, cause in record["skipped"].items()}
+    # 0.1.0 recorded neither, but they show: the ceiling and the cross-validation come last.
+    names = [*(fit.name for fit in fits), *skipped]
+    most = record.get("max_classes", max((int(name[1:]) for name in names if name[0] == "R"), default=1))
+    finished = record.get("finished", bool(npmle and (held_out or fits[0].n_sites < 2 * FOLDS)))
+    limits.CLASSES.check(max_classes := whole_number(most, "max_classes"))
+    scan = Scan(fits, max_classes, npmle or None, held_out, skipped, finished is True)
     if (
         scan.npmle
         and not len(scan.npmle.grid) == len(scan.npmle.gradient) == len(scan.npmle.start_gradient) > 1

@@ -40,6 +40,13 @@ def is_nested(small: RateSpec, large: RateSpec) -> bool:
     return large.invariant and small == replace(large, invariant=False)
 
 
+def stopped_scan(fits: list[Fit], max_classes: int, skipped: dict[str, str]) -> Scan:
+    reached = {fit.name for fit in fits}
+    models = rate_models(max_classes, fit_lengths=fits[0].inputs.fit_lengths)
+    unreached = {model.name: "the scan was stopped" for model in models if model.name not in reached}
+    return Scan(_in_table_order(fits), max_classes, skipped=unreached | skipped, finished=False)
+
+
 def compare_models(inputs: Inputs, spec: ModelSpec, tree: Tree, max_classes: int) -> Iterator[Step[Scan]]:
     fitter = Fitter(inputs.patterns, tree, spec, fit_lengths=inputs.fit_lengths)
     models = rate_models(max_classes, fit_lengths=inputs.fit_lengths)
@@ -48,10 +55,8 @@ def compare_models(inputs: Inputs, spec: ModelSpec, tree: Tree, max_classes: int
 
     def so_far(done: list[Fit], rates: RateSpec, step: Step[Estimate]) -> Scan:
         assert step.result is not None
-        fits = done or [Fit(inputs, replace(spec, rates=rates), tree, step.result())]
-        reached = {fit.name for fit in fits}
-        cancelled = {model.name: "the scan was stopped" for model in models if model.name not in reached}
-        return Scan(_in_table_order(fits), skipped=cancelled | skipped)
+        fits = done or [Fit(inputs, replace(spec, rates=rates), tree, step.result(), stopped=True)]
+        return stopped_scan(fits, max_classes, skipped)
 
     for index, rates in enumerate(models):
         try:
@@ -70,7 +75,7 @@ def compare_models(inputs: Inputs, spec: ModelSpec, tree: Tree, max_classes: int
             if not fits:
                 raise
             skipped[rates.name] = str(error) or type(error).__name__
-    yield from _score(Scan(_in_table_order(fits), skipped=skipped))
+    yield from _score(Scan(_in_table_order(fits), max_classes, skipped=skipped, finished=False))
 
 
 def _fit_above_nested(fitter: Fitter, rates: RateSpec, fits: list[Fit]) -> Iterator[Step[Estimate]]:
@@ -103,7 +108,7 @@ def _score(scan: Scan) -> Iterator[Step[Scan]]:
             done = _SHARE_FOR_FITS + (1 - _SHARE_FOR_FITS) * index / len(scan.fits)
             yield Step("Cross-validation over sites", done, top.log_likelihood, partial(replace, scan))
         scan = replace(scan, held_out=held_out)
-    yield Step("Done", 1.0, top.log_likelihood, partial(replace, scan))
+    yield Step("Done", 1.0, top.log_likelihood, partial(replace, scan, finished=True))
 
 
 def _in_table_order(fits: list[Fit]) -> list[Fit]:

@@ -11,7 +11,7 @@ from ratescape.data.alignment import Alignment
 from ratescape.data.alignment_files import FastaAlignment
 from ratescape.data.sources import shorten
 from ratescape.data.tree import Tree
-from ratescape.runtime.errors import InputError
+from ratescape.runtime.errors import OPTION, InputError
 
 NAMES_LISTED = 8
 Key = Callable[[str], str]
@@ -35,8 +35,7 @@ def match(alignment: Alignment, tree: Tree, *, shared_taxa: bool = False) -> tup
             sides.append(f"In the alignment but not in the tree: {listing(lone_rows)}.")
         if not shared_taxa or len(rows) < 2:
             way_out = (
-                f"Correct the names, or keep the {len(rows)} shared taxa with --shared-taxa (in Python, "
-                "shared_taxa=True)."
+                f"Correct the names, or keep the {len(rows)} shared taxa with {OPTION['shared_taxa']}."
                 if len(rows) >= 2
                 else "They share fewer than two taxa: check that the files belong together."
             )
@@ -50,30 +49,28 @@ def match(alignment: Alignment, tree: Tree, *, shared_taxa: bool = False) -> tup
     return Alignment(tree.names, states, alignment.source, notes), tree
 
 
-def iqtree_names(alignment: Alignment, names: Sequence[str]) -> tuple[str, ...] | None:
+def iqtree_names(alignment: Alignment, names: Sequence[str]) -> tuple[str, ...]:
     """What IQ-TREE calls the taxa `names` when it reads the file of `alignment` (as read, not as matched).
 
     It shortens FASTA headers, and writes `_` for each byte other than letters, digits and `_-./|`.
-    None if two sequences then share a name, which makes IQ-TREE refuse the file.
+    If two sequences then share a name, it refuses the file; here all names are numbered instead.
     """
     kept = first_words(alignment.names) if isinstance(alignment, FastaAlignment) else alignment.names
     renamed = [re.sub(rb"[^\w./|-]", b"_", name.encode()).decode() for name in kept]
     if len(set(renamed)) < len(renamed):
-        return None
+        renamed = [f"{name}_{row}" for row, name in enumerate(renamed, 1)]
     rows = pair_names(alignment, names)
     return tuple(renamed[rows[name]] for name in names)
 
 
 def first_words(headers: Sequence[str]) -> list[str]:
-    """IQ-TREE takes one more word of every header, up to four, while it sees two names alike."""
+    """IQ-TREE takes one more word of every header, up to four, while two that have just grown are alike."""
     words = [re.split(r"[ \t]", header) for header in headers]
     for count in range(1, 5):
-        names = ["_".join(header[:count]) for header in words]
-        first_row = {name: row for row, name in reversed(list(enumerate(names)))}
-        # Version 2.0 overlooks a repeat of the row just above, or in a header that has run out of words.
-        if not any(first_row[name] < row - 1 and len(words[row]) >= count for row, name in enumerate(names)):
+        grown = ["_".join(header[:count]) for header in words if len(header) >= count]
+        if len(set(grown)) == len(grown):
             break
-    return names
+    return ["_".join(header[:count]) for header in words]
 
 
 def pair_names(alignment: Alignment, tips: Sequence[str]) -> dict[str, int]:

@@ -12,21 +12,25 @@ import numpy as np
 
 from ratescape.data.sources import TextFile, Upload, load, shorten
 from ratescape.data.tree import Tree
-from ratescape.runtime.errors import InputError
+from ratescape.runtime.errors import OPTION, InputError
 from ratescape.runtime.limits import MEMORY_BYTES
 
 T = TypeVar("T")
 Node = tuple[str | None, float | None, list[Any]]  # label, length, children
 
 BYTES_PER_NODE = 2000  # in DendroPy
+# Perhaps after a comment such as [&R]. Without its semicolon, a tree ends in a bracket, as few file names do.
+NEWICK_TEXT = re.compile(r"\s*(\[[^\]]*\]\s*)?\(.*[;)]\s*", re.DOTALL)
 
 
 def read_tree(source: Any, *, index: int | None = None) -> Tree:
     """Read a tree, with its root and inner labels, or raise `InputError`.
 
-    `source` is a path or an `Upload` (Newick or NEXUS, compressed or not), a DendroPy or Bio.Phylo tree,
-    or a `Tree`. `index` picks one of several trees, counting from 1. Lengths not given are NaN.
+    `source` is a path or an `Upload` (Newick or NEXUS, compressed or not), Newick text, a DendroPy or
+    Bio.Phylo tree, or a `Tree`. `index` picks one of several trees, from 1. Lengths not given are NaN.
     """
+    if isinstance(source, str) and NEWICK_TEXT.fullmatch(source) and not os.path.lexists(source):
+        source = Upload("tree", source.encode())
     if isinstance(source, str | os.PathLike | Upload):
         return parse_file(load(source), index)
     pick([source], index, "tree")
@@ -95,13 +99,11 @@ def pick(trees: list[T], index: int | None, source: str) -> T:
         raise InputError(f"{source}: there is no tree in it.")
     if index is None and len(trees) > 1:
         raise InputError(
-            f"{source}: there are {len(trees)} trees. Pick one, counting from 1, with --tree-index N "
-            "(in Python, tree_index=N)."
+            f"{source}: there are {len(trees)} trees. Pick one, counting from 1, with {OPTION['tree_index']}."
         )
     if index is not None and not 1 <= index <= len(trees):
         raise InputError(
-            f"{source}: there is no tree {index}. --tree-index (in Python, tree_index=) "
-            f"counts from 1 to {len(trees)}."
+            f"{source}: there is no tree {index}. {OPTION['tree_index']} counts from 1 to {len(trees)}."
         )
     return trees[(index or 1) - 1]
 

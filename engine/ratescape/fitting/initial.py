@@ -12,7 +12,7 @@ from ratescape.likelihood.trees import TreeCurves
 from ratescape.models.rates import RateDistribution
 from ratescape.models.strings import ModelSpec
 from ratescape.models.substitution import PARAMETER_NAMES, SubstitutionModel
-from ratescape.runtime.errors import InputError
+from ratescape.runtime.errors import OPTION, InputError
 
 _TRANSITIONS = {"kappa", "kappa_AG", "kappa_CT", "AG", "CT"}
 
@@ -51,7 +51,7 @@ def curves_as_given(patterns: Patterns, tree: Tree, model: SubstitutionModel) ->
         where = f"the branch to {listing(tips)}" if tips else f"{len(missing)} of the inner branches"
         raise InputError(
             f"{tree.source}: no length is given for {where}, so the lengths cannot be held fixed. Give every "
-            "length, or let them be fitted (--branch-lengths fit)."
+            f"length, or let them be fitted with {OPTION['branch_lengths']}."
         )
     if not curves.lengths.all():
         _refuse_conflicts_at_distance_zero(patterns, tree)
@@ -80,5 +80,5 @@ def _refuse_conflicts_at_distance_zero(patterns: Patterns, tree: Tree) -> None:
         raise InputError(
             f"{tree.source}: {listing(names)} are joined by branches of length zero but differ at site "
             f"{sites[0] + 1} ({len(sites)} such sites in all), so the likelihood is 0. Give those branches a "
-            "positive length, or let the lengths be fitted (--branch-lengths fit)."
+            f"positive length, or let the lengths be fitted with {OPTION['branch_lengths']}."
         )

@@ -48,12 +48,10 @@ class Ceiling:
     def sentence(self) -> str:
         low, high = self.checked_rates
         return (
-            "On this tree and Q, no rate distribution scores above "
-            f"{self.log_likelihood + self.gap:.2f}; the "
-            f"best found has {len(self.rates)} class{'es' * (len(self.rates) > 1)} and "
-            f"is within {self.gap:.2g} of "
-            "that (checked at rate 0 "
-            f"and from {low:.1e} to {high:.1e})."
+            "While these branch lengths and Q are held fixed, no rate distribution scores above "
+            f"{self.log_likelihood + self.gap:.2f}; the best found has {len(self.rates)} "
+            f"class{'es' * (len(self.rates) > 1)} and is within {self.gap:.2g} of that "
+            f"(checked at rate 0 and from {low:.1e} to {high:.1e})."
         )
 
     def _repr_html_(self) -> str:

@@ -48,7 +48,7 @@ class Traversal:
         share = 1 / np.bincount(branch)[branch]
         np.divide(tree.lengths[part], old_total, out=share, where=old_total > 0)
         new_lengths = np.nan_to_num(tree.lengths)
-        new_lengths[part] = lengths[branch] * share
+        new_lengths[part] = np.where(lengths[branch] == old_total, new_lengths[part], lengths[branch] * share)
         return replace(tree, lengths=new_lengths)
 
 

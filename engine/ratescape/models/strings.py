@@ -22,7 +22,7 @@ RateKind = Literal["", "R", "G", "GM", "GC"]
 
 _ALIASES = {"JC69": "JC", "K2P": "K80", "HKY85": "HKY", "TN": "TN93", "TRN": "TN93", "REV": "GTR"}
 _PART = re.compile(r"([A-Z][A-Z0-9]*)(?:\{([^{}]*)\})?")
-_RATE_PART = re.compile(r"(R|GM|GC|G)([0-9]{0,6})(M?)")
+_RATE_PART = re.compile(r"(R|GM|GC|G)([0-9]{0,6})([MA]?)")
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ def parse_model(text: str) -> ModelSpec:
     for index, part in enumerate([first, *others]):
         try:
             word, values = _split_part(part)
-            slot = "F" if word[0] == "F" else "I" if word == "I" else "rates"
+            slot = "F" if word[0] == "F" else "I" if word[0] == "I" else "rates"
             if index and slot in seen:
                 raise InputError("it repeats or contradicts an earlier part.")
             spec = _with_part(spec, word, values) if index else _substitution_part(word, values)
@@ -180,7 +180,7 @@ def _with_part(spec: ModelSpec, word: str, values: tuple[Given, ...]) -> ModelSp
         if word in ("FQ", "FE"):
             return replace(spec, freqs=EQUAL_FREQS)
         return replace(spec, freqs="estimated" if word == "FO" else "counted")
-    if word == "I":
+    if word in ("I", "IO", "IU"):
         (weight,) = _expect(values, 1, "one value, the share of invariable sites")
         if weight is not None and weight >= 1:
             raise InputError("the share of invariable sites must be below 1.")
@@ -202,7 +202,8 @@ def _with_rate_part(rates: RateSpec, word: str, values: tuple[Given, ...]) -> Ra
     (alpha,) = _expect(values, 1, "one value, the shape alpha")
     if alpha is not None and not 1e-3 <= alpha <= 1e6:
         raise InputError("the shape alpha must be between 0.001 and 1e6.")
-    kind: RateKind = "GC" if match[1] == "GC" else "GM" if match[1] == "GM" or match[3] else "G"
+    # RAxML-NG writes G4m for the means of the slices, and G4a for their medians.
+    kind: RateKind = "GC" if match[1] == "GC" else "GM" if match[1] == "GM" or match[3] == "A" else "G"
     return replace(rates, kind=kind, classes=classes, alpha=alpha)
 
 

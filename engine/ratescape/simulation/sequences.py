@@ -1,13 +1,14 @@
 """Seeded simulation of pairs, alignments and trees."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ratescape.data.alignment import Alignment
 from ratescape.data.tree import Tree
+from ratescape.data.tree_files import read_tree
 from ratescape.likelihood.pairs import PairCurves
 from ratescape.models.rates import RateDistribution
 from ratescape.models.strings import substitution_model
@@ -38,18 +39,18 @@ def simulate_pairs(
 
 
 def simulate_alignment(
-    model: str | SubstitutionModel, tree: Tree, truth: RateDistribution, sites: int, *, seed: Seed
+    model: str | SubstitutionModel, tree: Any, truth: RateDistribution, sites: int, *, seed: Seed
 ) -> Alignment:
-    """Each site draws its class once, and keeps that rate over the whole tree."""
-    sites = whole_number(sites, "The number of sites")
+    """Each site draws its class once, and keeps that rate over the whole tree, which is given as to `fit`."""
+    tree, sites = read_tree(tree), whole_number(sites, "The number of sites")
     _check_size(tree, sites)
     generator = seeded_generator(seed)
     return _evolve(model, tree, generator.choice(truth.rates, sites, p=truth.weights), generator)
 
 
-def simulate_sites(model: str | SubstitutionModel, tree: Tree, rates: ArrayLike, *, seed: Seed) -> Alignment:
+def simulate_sites(model: str | SubstitutionModel, tree: Any, rates: ArrayLike, *, seed: Seed) -> Alignment:
     """One site for each of `rates`, in the order given."""
-    rates = np.array(rates, dtype=float)
+    tree, rates = read_tree(tree), np.array(rates, dtype=float)
     if rates.ndim != 1 or not rates.size or not np.all(np.isfinite(rates) & (rates >= 0)):
         raise InputError("Give one rate for each site: a list of finite numbers, 0 or more.")
     _check_size(tree, len(rates))
