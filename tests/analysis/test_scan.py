@@ -7,8 +7,8 @@ import pytest
 import ratescape
 from oracle import check_fit, log_space_pruning
 from ratescape import InputError, RateDistribution
-from ratescape.analysis.scanning import is_nested
 from ratescape.fitting.fitter import Fitter
+from ratescape.fitting.nesting import is_nested
 from ratescape.models.strings import parse_model
 from ratescape.simulation import random_tree, simulate_alignment
 
@@ -117,3 +117,18 @@ def test_a_failure_at_one_k_keeps_the_others(monkeypatch):
 def test_a_scan_takes_no_rate_part():
     with pytest.raises(InputError, match=r"give only GTR\+F\."):
         ratescape.scan(DATA["one rate"], TREE, "GTR+G4")
+
+
+@pytest.mark.parametrize(("seed", "name"), [(86, "R2"), (94, "R4"), (6, "R4")])
+def test_on_few_sites_a_model_alone_is_not_below_its_special_cases(seed, name):
+    """From one start for the lengths, these end 1.2, 3.5 and 1.9 below the scan."""
+    tree = random_tree(12, seed=seed, mean_length=0.06)
+    alignment = simulate_alignment(
+        "K80{3}", tree, RateDistribution([0, 0.3, 10], [0.6, 0.3, 0.1]), 30, seed=seed
+    )
+    alone, scan = ratescape.fit(alignment, tree, f"HKY+F+{name}"), ratescape.scan(alignment, tree, "HKY+F", 4)
+    assert (
+        alone.log_likelihood
+        == scan[name].log_likelihood
+        >= scan["I" if name == "R2" else "G4"].log_likelihood
+    )

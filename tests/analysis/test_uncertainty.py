@@ -109,3 +109,10 @@ def test_sharp_curves_are_not_grouped_so_far_that_refits_wander():
         refit = refine(train, fit.distribution, tolerance=1e-3).distribution
         exact += test @ mix(fit.curves.log_curves(refit.rates), refit.weights)[0]
     assert fit.refitter(fine=False).held_out(folds).sum() == pytest.approx(exact, abs=5)
+
+
+def test_a_class_flagged_as_saturated_has_no_upper_limit():
+    pair = ratescape.example("primates")[0], "(Lemur_catta,Tarsius_syrichta);"
+    fit = ratescape.fit(*pair, "HKY+F+R2", shared_taxa=True)
+    fastest = next(row for row in fit.uncertainty(replicates=1).intervals if row.index == 2)
+    assert "could be any larger number" in fit.flags[0] and 1 < fastest.low < fastest.high == float("inf")

@@ -14,6 +14,7 @@ _FEW_SITES = 2.0
 _CLOSE = 1.1
 _NO_VARIATION = 1000.0
 _SATURATED_LENGTH = 10.0
+SATURATED_COST = 0.05
 
 
 def flags(estimate: Estimate, spec: ModelSpec, *, fit_lengths: bool) -> tuple[str, ...]:
@@ -60,15 +61,20 @@ def _class_flags(estimate: Estimate, *, pinned: bool, fit_lengths: bool) -> list
         found.append(f"{subject} nearly empty: fewer than {_FEW_SITES:g} sites are expected there.")
     if rates[0] == 0 and not pinned:
         found.append("Class 1 sits on the bound of rate 0: these sites look invariable.")
-    merged_rates, merged_weights = distinct(estimate.distribution).arrays()
-    merged_rates[-1] = max(10 * merged_rates[-1], rate_range(estimate.curves)[1])
-    unbounded = log_likelihood(estimate.curves, RateDistribution(merged_rates, merged_weights))
-    if unbounded > estimate.log_likelihood + 0.05:
+    cost = cost_of_saturation(estimate)
+    if cost < -SATURATED_COST:
         found.append(f"Class {len(rates)} sits on the upper bound for rates: a larger rate would fit better.")
-    elif rates[-1] > 0 and unbounded > estimate.log_likelihood - 0.05:
+    elif rates[-1] > 0 and cost < SATURATED_COST:
         effect = ", and with it the scale of the tree," if fit_lengths else ""
         found.append(f"Class {len(rates)} is saturated: its rate{effect} could be any larger number.")
     return found
+
+
+def cost_of_saturation(estimate: Estimate) -> float:
+    """The log-likelihood that is lost if the sites of the fastest class change without end."""
+    rates, weights = distinct(estimate.distribution).arrays()
+    rates[-1] = max(10 * rates[-1], rate_range(estimate.curves)[1])
+    return estimate.log_likelihood - log_likelihood(estimate.curves, RateDistribution(rates, weights))
 
 
 def _numbers(numbers: list[int]) -> str:

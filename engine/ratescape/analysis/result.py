@@ -213,6 +213,7 @@ class Fit:
         return finish(self.uncertainty_steps(replicates=replicates))
 
     def uncertainty_steps(self, *, replicates: int = 200) -> Iterator[Step[Uncertainty]]:
+        self.inputs.check_memory(self.distribution.classes)
         return self.refitter(fine=True).uncertainty_steps(replicates, self.inputs.settings.seed)
 
     def ceiling(self) -> Ceiling:
@@ -220,6 +221,7 @@ class Fit:
         return finish(self.ceiling_steps())
 
     def ceiling_steps(self) -> Iterator[Step[Ceiling]]:
+        self.inputs.check_memory(self.distribution.classes)
         return ceiling_steps(self.curves, distinct(self.distribution))
 
     def sites(self) -> "pd.DataFrame":

@@ -11,33 +11,13 @@ from ratescape.analysis.uncertainty import FOLDS, Refitter, split_sites
 from ratescape.data.tree import Tree
 from ratescape.fitting.estimate import Estimate
 from ratescape.fitting.fitter import Fitter
+from ratescape.fitting.nesting import rate_models
 from ratescape.likelihood.table import CurveTable
 from ratescape.models.strings import ModelSpec, RateSpec
 from ratescape.runtime.errors import InputError
 from ratescape.runtime.progress import Step
 
-_GAMMA = RateSpec("G", 4)
 _SHARE_FOR_FITS = 0.85
-
-
-def rate_models(max_classes: int, *, fit_lengths: bool) -> list[RateSpec]:
-    """Every model comes after those nested in it. With fitted lengths, one rate and R1 are the same model."""
-    baselines = [RateSpec.free(1), RateSpec(invariant=True), _GAMMA, replace(_GAMMA, invariant=True)]
-    models = [*([] if fit_lengths else [RateSpec()]), *baselines]
-    for classes in range(2, max_classes + 1):
-        models += [RateSpec.free(classes - 1, invariant=True)] * (classes > 2) + [RateSpec.free(classes)]
-    return [*models, RateSpec("GC", 4)]
-
-
-def is_nested(small: RateSpec, large: RateSpec) -> bool:
-    """Whether every distribution of `small` is also one of `large`."""
-    if small == large or small.kind == "GC":
-        return False
-    if large.kind == "R":
-        return small.classes + (small.invariant and not large.invariant) <= large.classes
-    if small.classes == 1:
-        return large.invariant >= small.invariant and (large.invariant or large.kind != "")
-    return large.invariant and small == replace(large, invariant=False)
 
 
 def stopped_scan(fits: list[Fit], max_classes: int, skipped: dict[str, str]) -> Scan:
@@ -60,7 +40,7 @@ def compare_models(inputs: Inputs, spec: ModelSpec, tree: Tree, max_classes: int
 
     for index, rates in enumerate(models):
         try:
-            for step in _fit_above_nested(fitter, rates, fits):
+            for step in fitter.fit(rates):
                 top = max([step.log_likelihood or -float("inf"), *(fit.log_likelihood for fit in fits)])
                 value = top if fits or step.log_likelihood else None
                 yield Step(
@@ -76,18 +56,6 @@ def compare_models(inputs: Inputs, spec: ModelSpec, tree: Tree, max_classes: int
                 raise
             skipped[rates.name] = str(error) or type(error).__name__
     yield from _score(Scan(_in_table_order(fits), max_classes, skipped=skipped, finished=False))
-
-
-def _fit_above_nested(fitter: Fitter, rates: RateSpec, fits: list[Fit]) -> Iterator[Step[Estimate]]:
-    for step in fitter.fit(rates):
-        yield step
-    nested = [fit for fit in fits if is_nested(fit.spec.rates, rates)]
-    if nested and step.log_likelihood is not None:
-        best = max(nested, key=lambda fit: fit.log_likelihood)
-        if best.log_likelihood > step.log_likelihood:
-            yield from fitter.refit_from(
-                best.estimate, best.spec.rates, rates, shortfall=best.log_likelihood - step.log_likelihood
-            )
 
 
 def _score(scan: Scan) -> Iterator[Step[Scan]]:

@@ -8,6 +8,7 @@ from itertools import islice
 
 import numpy as np
 
+from ratescape.analysis.flags import SATURATED_COST, cost_of_saturation
 from ratescape.analysis.profiles import FreeClasses, Interval, class_intervals, gamma_intervals
 from ratescape.fitting.classes import distinct
 from ratescape.fitting.coordinates import shares_beside_invariant
@@ -129,8 +130,13 @@ class Refitter:
             yield from gamma_intervals(self._table, self._estimate, self._spec, free_scale=self._free_scale)
             return
         ascending = sorted(self._estimate.distribution.rates)
+        saturated = cost_of_saturation(self._estimate) < SATURATED_COST
         for j, interval in class_intervals(self._table, self._classes, relative=self._relative):
-            yield replace(interval, index=1 + ascending.index(self._classes.distribution.rates[j]))
+            rate = self._classes.distribution.rates[j]
+            # A saturated class drags the mean up with it, so its rate against that mean only seems bounded.
+            if saturated and interval.quantity == "rate" and rate == ascending[-1]:
+                interval = replace(interval, high=np.inf)
+            yield replace(interval, index=1 + ascending.index(rate))
 
     def _coarsest_faithful(self, table: CurveTable) -> CurveTable:
         """Grouping curves flattens the likelihood, so use as many groups as it takes to keep its shape.

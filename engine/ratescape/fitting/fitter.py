@@ -14,6 +14,7 @@ from ratescape.fitting.estimate import Estimate
 from ratescape.fitting.initial import curves_as_given, curves_to_refit, initial_model
 from ratescape.fitting.joint import climb, has_free_scale
 from ratescape.fitting.mixture import MixtureFit, refine
+from ratescape.fitting.nesting import is_nested, rate_models
 from ratescape.fitting.starts import TABLE_TOLERANCE, Starts, loosened
 from ratescape.likelihood.curves import log_likelihood
 from ratescape.models.rates import RateDistribution
@@ -27,6 +28,10 @@ _ROUGH_CLASSES = 4
 _RIVAL_TOLERANCE = 0.15
 _MAX_RIVALS = 5
 _SAME_HEIGHT = 0.05
+# With fewer, a handful of sites can remake the tree. On windows of real alignments, a special case led to a
+# higher maximum at up to 89 variable sites.
+_FEW_VARIABLE_SITES = 200
+_MOST_NESTED_CLASSES = 10
 
 
 class Fitter:
@@ -41,35 +46,49 @@ class Fitter:
         curves = prepare(patterns, tree, initial_model(spec, patterns))
         self._first = Starts(curves, _ROUGH_TOLERANCE / 5 if self._curves_move else TABLE_TOLERANCE)
         self._rough = None if self._curves_move else self._first
+        self._fitted: dict[RateSpec, Estimate] = {}
 
     def fit(self, rates: RateSpec) -> Iterator[Step[Estimate]]:
-        """Each step's result is the best estimate so far for this model."""
+        """Each step's result is the best estimate so far. The last is below no special case yet fitted."""
+        best = yield from last_of(self._fit_alone(rates))
+        for simpler in self._special_cases_to_try(rates):
+            for _ in () if simpler in self._fitted else self.fit(simpler):
+                yield Step(
+                    f"{rates.name}, against {simpler.name}", None, best.log_likelihood, partial(_same, best)
+                )
+        nested = [simpler for simpler in self._fitted if is_nested(simpler, rates)]
+        simpler = max(nested, key=lambda each: self._fitted[each].log_likelihood, default=rates)
+        if nested and (shortfall := self._fitted[simpler].log_likelihood - best.log_likelihood) > 0:
+            best = yield from last_of(self._refit_from(self._fitted[simpler], simpler, rates, shortfall))
+        self._fitted[rates] = best
+        yield Step(rates.name, None, best.log_likelihood, partial(_same, best))
+
+    def _special_cases_to_try(self, rates: RateSpec) -> list[RateSpec]:
+        """Those whose own lengths could lead to a higher maximum than the table at ours can show."""
+        patterns = self._first.curves.patterns
+        few_sites = patterns.counts @ ~patterns.is_constant() < _FEW_VARIABLE_SITES
+        scanned = rate_models(_MOST_NESTED_CLASSES, fit_lengths=True)
+        if self._fit_lengths and few_sites and (rates.is_all_free or rates in scanned):
+            return [simpler for simpler in scanned if is_nested(simpler, rates)]
+        # +I and the shape trade off along a ridge, and the lengths can settle on its wrong end.
+        plain = replace(rates, invariant=False)
+        on_ridge = rates.kind in ("G", "GM") and rates.invariant and rates.invariant_weight is None
+        return [plain] if on_ridge and _is_free(plain) else []
+
+    def _fit_alone(self, rates: RateSpec) -> Iterator[Step[Estimate]]:
         nothing_to_search = not _is_free(rates)
         if self._rough is None and not nothing_to_search:
             yield from self._fit_roughly(rates)
         starts = self._first if nothing_to_search or self._rough is None else self._rough
         if rates.is_all_free:
             yield from self._search(starts, rates)
-            return
-        best = yield from last_of(self._climb(self._start(starts, rates), rates))
-        if rates.kind in ("G", "GM") and rates.invariant and rates.invariant_weight is None:
-            # +I and the shape trade off along a ridge, and the lengths can settle on its wrong end.
-            plain = replace(rates, invariant=False)
-            stage, value = f"{rates.name}, against {plain.name}", best.log_likelihood
-            shortfall = 0.0
-            for step in self.fit(plain):
-                shortfall = (step.log_likelihood or -np.inf) - value
-                yield Step(stage, None, value, partial(_same, best))
-            if shortfall > 0 and step.result and _is_free(plain):
-                yield from self.refit_from(step.result(), plain, rates, shortfall=shortfall)
+        else:
+            yield from self._climb(self._start(starts, rates), rates)
 
-    def refit_from(
-        self, nested: Estimate, nested_rates: RateSpec, rates: RateSpec, *, shortfall: float
+    def _refit_from(
+        self, nested: Estimate, nested_rates: RateSpec, rates: RateSpec, shortfall: float
     ) -> Iterator[Step[Estimate]]:
-        """Fit `rates` from a special case of it that scored `shortfall` higher.
-
-        It never ends below that one.
-        """
+        """Fit `rates` from a special case of it that scored `shortfall` higher. It never ends below that."""
         distribution, alpha = nested.distribution, nested.alpha
         if rates.kind == "R":
             distribution = distinct(distribution, pinned=rates.invariant)
