@@ -21,7 +21,7 @@ from ratescape.models.rates import RateDistribution
 from ratescape.models.substitution import SubstitutionModel
 from ratescape.runtime.arrays import Floats, Ints
 from ratescape.runtime.errors import InputError
-from ratescape.runtime.threads import parallel_map, thread_count
+from ratescape.runtime.threads import parallel_map, threads_within_memory
 
 # Longer blocks repeat more, but the entries of a few nodes should fit in the second-level cache.
 BLOCK_PATTERNS = 8192
@@ -52,12 +52,18 @@ class Gradient:
 
 
 def estimated_memory(patterns: Patterns, classes: int) -> int:
-    """Bytes for a fit and its site table if nothing repeats: the links, the workspaces and the tables."""
+    """Bytes for a fit and its files on one thread, if nothing repeats."""
     n_nodes, n_patterns = 2 * len(patterns.names), len(patterns.counts)
-    workspace = 18 * min(n_nodes * n_patterns, 2 * BLOCK_ENTRIES) + 512 * n_nodes
     table_rows = 80 + 6 * len(patterns.names) ** 0.5
     per_pattern = 3 * n_nodes + 20 * table_rows + 32 * classes
-    return int(thread_count() * workspace + n_patterns * per_pattern + 32 * n_nodes * classes)
+    per_site = 3 * len(patterns.names) + 48  # while columns are sorted into patterns
+    shared = n_patterns * per_pattern + len(patterns.of_site) * per_site + 32 * n_nodes * classes
+    return int(shared + _workspace_memory(patterns))
+
+
+def _workspace_memory(patterns: Patterns) -> int:
+    n_nodes = 2 * len(patterns.names)
+    return 18 * min(n_nodes * len(patterns.counts), 2 * BLOCK_ENTRIES) + 512 * n_nodes
 
 
 class _Workspace:
@@ -241,7 +247,10 @@ class TreeCurves:
             with self._workspace() as space:
                 return task[1], work(*task, space)
 
-        return parallel_map(run, tasks)
+        needed = estimated_memory(self.patterns, end_rate)
+        return parallel_map(
+            run, tasks, threads=threads_within_memory(needed, _workspace_memory(self.patterns))
+        )
 
     @contextmanager
     def _workspace(self) -> Iterator[_Workspace]:

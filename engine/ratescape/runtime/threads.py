@@ -7,12 +7,14 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import TypeVar
 
+from ratescape.runtime.cores import usable_cores
 from ratescape.runtime.errors import whole_number
+from ratescape.runtime.limits import MEMORY_BYTES
 
 Item = TypeVar("Item")
 Output = TypeVar("Output")
 
-_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_CORES = usable_cores()
 _threads = _CORES
 _pool: ThreadPoolExecutor
 
@@ -28,13 +30,22 @@ if hasattr(os, "register_at_fork"):
 
 
 def set_threads(threads: int | None) -> None:
-    """Use this many threads in this process; None means every core. Results do not depend on it."""
+    """Use up to this many threads; None means one for each usable core. Results do not depend on it."""
     global _threads
-    _threads = _CORES if threads is None else whole_number(threads, "The number of threads")
+    _threads = _CORES if threads is None else min(whole_number(threads, "The number of threads"), _CORES)
 
 
 def thread_count() -> int:
     return _threads
+
+
+def threads_within_memory(needed: float, bytes_each: float) -> int:
+    """How many threads the memory limit allows, if one needs `needed` and each other `bytes_each` more.
+
+    Work is refused only if it is too large for one thread, so that more cores never cause a refusal.
+    """
+    spare = max(MEMORY_BYTES.value - needed, 0)
+    return min(_threads, 1 + int(spare // max(bytes_each, 1)))
 
 
 class Stopped(BaseException):
@@ -55,7 +66,9 @@ def stop_when(condition: Callable[[], bool]) -> Iterator[None]:
         _should_stop.reset(token)
 
 
-def parallel_map(function: Callable[[Item], Output], items: Sequence[Item]) -> list[Output]:
+def parallel_map(
+    function: Callable[[Item], Output], items: Sequence[Item], *, threads: int | None = None
+) -> list[Output]:
     """`function` of each item, in order. The caller works too, so a busy pool never blocks it."""
     outputs: dict[int, Output] = {}
     waiting, should_stop = iter(range(len(items))), _should_stop.get()
@@ -66,7 +79,7 @@ def parallel_map(function: Callable[[Item], Output], items: Sequence[Item]) -> l
                 raise Stopped
             outputs[index] = function(items[index])
 
-    assistants = [_pool.submit(work) for _ in range(min(_threads, len(items)) - 1)]
+    assistants = [_pool.submit(work) for _ in range(min(threads or _threads, len(items)) - 1)]
     try:
         work()
     finally:

@@ -86,7 +86,9 @@ def _add_fit_options(parser: ArgumentParser, model_help: str) -> None:
         help="leave out columns with fewer observed bases",
     )
     parser.add_argument("--seed", type=_whole(0), default=0, help="for cross-validation and the bootstrap")
-    parser.add_argument("--threads", type=_whole(1), metavar="N", help="default: every core")
+    parser.add_argument(
+        "--threads", type=_whole(1), metavar="N", help="at most N (default: every usable core)"
+    )
     parser.add_argument("--overwrite", action="store_true", help="replace earlier results in DIR")
     parser.add_argument("--json", action="store_true", help="print one JSON object and nothing else")
 
