@@ -5,6 +5,7 @@ import tracemalloc
 
 import pytest
 
+import ratescape
 from input_cases import INPUTS, rows_of, upload
 from ratescape.data.alignment_files import Upload, read_alignment
 from ratescape.data.tree_files import read_tree
@@ -59,18 +60,55 @@ def test_missing_file_and_folder(tmp_path, reader):
             reader(path)
 
 
-@pytest.mark.parametrize("reader", [read_alignment, read_tree])
-def test_decompression_stops_at_the_limit(monkeypatch, reader):
-    read_alignment(upload(FASTA))  # imports stay out of the count
-    monkeypatch.setenv("RATESCAPE_MAX_FILE_BYTES", "2e6")
-    large = Upload("large.gz", gzip.compress(b"A" * 1_000_000) * 200)
+def memory_of_refusal(reader, source, message):
+    (
+        read_alignment(INPUTS / "plain.nex"),
+        read_alignment(INPUTS / "strict.phy"),
+    )  # imports stay out of the count
     tracemalloc.start()
     try:
-        with pytest.raises(InputError, match=r"large\.gz.*RATESCAPE_MAX_FILE_BYTES"):
-            reader(large)
-        assert tracemalloc.get_traced_memory()[1] < 20_000_000
+        with pytest.raises(InputError, match=message):
+            reader(source)
+        return tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
+
+
+@pytest.mark.parametrize("reader", [read_alignment, read_tree])
+def test_decompression_stops_at_the_limit(monkeypatch, reader):
+    monkeypatch.setenv("RATESCAPE_MAX_FILE_BYTES", "2e6")
+    large = Upload("large.gz", gzip.compress(b"A" * 1_000_000) * 200)
+    assert memory_of_refusal(reader, large, r"large\.gz.*RATESCAPE_MAX_FILE_BYTES") < 20_000_000
+
+
+@pytest.mark.parametrize(
+    ("reader", "head", "word"),
+    [
+        (read_alignment, ">a\n", "AC\t"),
+        (read_alignment, ">a\n", "AC\N{EM SPACE}"),
+        (read_alignment, "2 4\n", "ab "),
+        (read_alignment, "2 4\n", "a\r"),
+        (read_alignment, "CLUSTAL\n\n", "ab "),
+        (read_alignment, "# STOCKHOLM 1.0\n", "ab "),
+        (read_alignment, "#NEXUS\nbegin data; dimensions ntax=2 nchar=4; matrix\n", "ab "),
+        (read_tree, "#NEXUS\nbegin taxa; taxlabels ", "ab "),
+        (read_tree, "", "(a);"),
+        (ratescape.load, "[", "[],"),
+        (ratescape.load, '{"fits": [', "0,\n"),
+    ],
+)
+def test_a_small_archive_of_countless_words_is_refused_while_it_is_unpacked(reader, head, word):
+    content = gzip.compress(head.encode()) + gzip.compress(word.encode() * 1_000_000) * 50
+    message = r"words\.gz.*words.*RATESCAPE_MAX_MEMORY_BYTES"
+    assert memory_of_refusal(reader, Upload("words.gz", content), message) < 80_000_000
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["1000000 4\na ACGT\n", "#NEXUS\nbegin data; dimensions ntax=10000000 nchar=4; matrix\na ACGT\n;end;"],
+)
+def test_taxa_that_are_only_declared_cost_nothing(text):
+    assert memory_of_refusal(read_alignment, upload(text), "1000000") < 3_000_000
 
 
 @pytest.mark.parametrize("name", ["clean.fasta", "strict.phy", "plain.nex", "counts.aln", "single.sto"])

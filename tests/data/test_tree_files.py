@@ -6,7 +6,7 @@ import dendropy
 import numpy as np
 import pytest
 from Bio import Phylo
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from input_cases import INPUTS, distances, upload
@@ -132,6 +132,11 @@ AWKWARD = st.text("(),:;[]'\" _\t\n#$1=\\<>{}", min_size=1, max_size=4) | st.tex
     names=st.lists(AWKWARD, min_size=3, max_size=3, unique=True),
     labels=st.tuples(AWKWARD | st.just(""), AWKWARD),
     lengths=st.lists(st.floats(0, allow_infinity=False) | st.just(np.nan), min_size=4, max_size=4),
+)
+@example(
+    names=["\ufdd0", "\ufdd1\ufdd2\ufdd3", "\ufdd0$\0'\ufdd0!*"],
+    labels=("\ufdd0'a", "[&\a"),
+    lengths=[1.0] * 4,
 )
 def test_newick_round_trip(names, labels, lengths):
     tree = Tree(tuple(names), np.array([3, 3, 4, 4, -1]), np.array([*lengths, 0]), labels)

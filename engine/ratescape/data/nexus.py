@@ -25,8 +25,16 @@ FIRST_WORD = re.compile(r"""\s*(?:'((?:[^']|'')+)'|"([^"]+)"|(\S{1,1000}))""")
 PUNCTUATION = "".join(sorted(set(Nexus.PUNCTUATION + " \t")))
 STAND_INS = "".join(map(chr, [*range(1, 9), *range(14, 28)]))[: len(PUNCTUATION)]
 HIDE, SHOW = str.maketrans(PUNCTUATION, STAND_INS), str.maketrans(STAND_INS, PUNCTUATION)
-# The scanner stops at the first two, keeps [&comments], and takes the apostrophe of O'Neil for a quote.
-SCANNER_STAND_INS = {"\0": "\ufdd0", "\a": "\ufdd1", "[&": "[\ufdd2", "'": "\ufdd3"}
+# The scanner stops at \0 and \a, keeps [&comments], and takes the apostrophe of O'Neil for a quote.
+# Each is hidden behind an escape character. That is escaped first, since a name may hold it too.
+ESCAPE = "\ufdd0"
+SCANNER_STAND_INS = {
+    ESCAPE: ESCAPE + "!",
+    "\0": ESCAPE + "$",
+    "\a": ESCAPE + "%",
+    "[&": "[" + ESCAPE + "&",
+    "'": ESCAPE + "*",
+}
 
 
 def statements(text: str, source: str) -> Iterator[str]:
@@ -36,7 +44,7 @@ def statements(text: str, source: str) -> Iterator[str]:
     if (scanned := cnexus.scanfile(text)) in ("[", "]"):
         raise InputError(f"{source}: a {scanned!r} has no partner. Comments go in [square brackets].")
     for statement in scanned.split("\a"):
-        for mark, stand_in in SCANNER_STAND_INS.items():
+        for mark, stand_in in reversed(SCANNER_STAND_INS.items()):
             statement = statement.replace(stand_in, mark)
         yield statement
 

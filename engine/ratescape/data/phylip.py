@@ -3,6 +3,7 @@
 import re
 from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
 from enum import Enum, auto
 from itertools import dropwhile, filterfalse
 
@@ -41,10 +42,11 @@ class Reading:
         )
         # The one method in which Biopython's own strict and relaxed readers differ.
         reader._split_id = lambda line: (self.names[-1], line)
-        try:
-            self.rows = [(record.id, str(record.seq).replace(HIDDEN_DOT, ".")) for record in next(reader)]
-        except (ValueError, IndexError):
-            self.rows = []
+        self.rows: list[Row] = []
+        if taxa <= len(lines):  # Biopython makes a record for each taxon declared, whether or not it is there
+            with suppress(ValueError, IndexError):
+                self.rows = [(record.id, str(record.seq).replace(HIDDEN_DOT, ".")) for record in next(reader)]
+        if not self.rows:
             deque(feed, maxlen=0)  # finish the count
 
     def feed(self) -> Iterator[str]:

@@ -3,17 +3,29 @@
 import io
 import os
 import re
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import IO
+
+import numpy as np
 
 from ratescape.runtime.errors import InputError
 from ratescape.runtime.files import user_path
 from ratescape.runtime.limits import FILE_BYTES, MEMORY_BYTES
 
 CHUNK_BYTES = 1 << 20
-BYTES_PER_LINE = 200  # what a parser spends on one line, beyond its letters
+# What a parser spends on each word, line or punctuation mark, beyond the letters.
+BYTES_PER_TOKEN = 150
+# A line is split whole and more than once, so its tokens cost more.
+BYTES_PER_TOKEN_IN_A_LINE = 1000
+LETTER, BLANK, MARK = range(3)
+# The first byte of any character outside ASCII counts as a mark, since some of those are blanks.
+BYTE_KINDS = bytes(
+    MARK if code in b"\n\r,;()[{'" or code >= 0xC0 else BLANK if code <= ord(" ") else LETTER
+    for code in range(256)
+)
 
 # How the first line of each format begins.
 SIGNATURE = re.compile(
@@ -22,7 +34,7 @@ SIGNATURE = re.compile(
       | (?P<FASTA>>)
       | (?P<Stockholm>\#\ STOCKHOLM)
       | (?P<Clustal>CLUSTAL|(?:MUSCLE|PROBCONS|MSAPROBS|Kalign|Biopython)\b.*alignment)
-      | (?P<PHYLIP>\d{1,18}[^\S\n]+\d{1,18}(?:[^\S\n]+[A-Za-z]{1,4})*[^\S\n]*$)
+      | (?P<PHYLIP>\d{1,18}[^\S\n]+\d{1,18}(?:[^\S\n]+[A-Za-z]{1,4})*+[^\S\n]*$)
       | (?P<Newick>\()
     )""",
     re.VERBOSE | re.MULTILINE,
@@ -88,7 +100,7 @@ def load(source: str | os.PathLike[str] | Upload) -> TextFile:
         name = os.fspath(source)
         try:
             with user_path(name).open("rb") as stream:
-                stored = read_within_limit(stream, name)
+                stored = joined(chunks_within_limit(stream, name))
         except OSError as error:
             raise InputError(f"{shorten(name, 200)}: cannot open the file: {error.strerror}.") from None
     content = decompress(stored, name)
@@ -96,7 +108,6 @@ def load(source: str | os.PathLike[str] | Upload) -> TextFile:
         raise not_text(name, "zero bytes")
     if content.startswith(rb"{\rtf"):
         raise InputError(f"{name}: this is a rich text (RTF) document. Save it as plain text.")
-    MEMORY_BYTES.check(BYTES_PER_LINE * content.count(b"\n"), name)
     return TextFile(name, content)
 
 
@@ -107,7 +118,11 @@ def decompress(stored: bytes, name: str) -> bytes:
     raw = io.BytesIO(stored)
     try:
         with xopen(raw, "rb", threads=0) as stream:
-            return stored if stream is raw else read_within_limit(stream, name)
+            chunks = within_parsing_memory(chunks_within_limit(stream, name), name)
+            if stream is not raw:
+                return joined(chunks)
+            deque(chunks, maxlen=0)
+            return stored
     except (InputError, MemoryError):
         raise
     except Exception as error:  # each decompressor has its own classes
@@ -116,11 +131,31 @@ def decompress(stored: bytes, name: str) -> bytes:
         ) from None
 
 
-def read_within_limit(stream: IO[bytes], name: str) -> bytes:
-    content = io.BytesIO()
+def chunks_within_limit(stream: IO[bytes], name: str) -> Iterator[bytes]:
+    size = 0
     while chunk := stream.read(CHUNK_BYTES):
-        content.write(chunk)
-        FILE_BYTES.check(content.tell(), name)
+        size += len(chunk)
+        FILE_BYTES.check(size, name)
+        yield chunk
+
+
+def within_parsing_memory(chunks: Iterable[bytes], name: str) -> Iterator[bytes]:
+    """Refuse text of too many short words while it is being unpacked: parsed, it takes 30 times its size."""
+    in_file = in_line = 0
+    for chunk in chunks:
+        kinds = np.frombuffer(chunk.translate(BYTE_KINDS), np.uint8)
+        tokens = int(np.count_nonzero((kinds[1:] == MARK) | (kinds[1:] > kinds[:-1])))
+        in_file += tokens
+        in_line = 0 if b"\n" in chunk or b"\r" in chunk else in_line + tokens
+        needed = max(BYTES_PER_TOKEN * in_file, BYTES_PER_TOKEN_IN_A_LINE * in_line)
+        MEMORY_BYTES.check(needed, f"{name}, with {in_file:,} words, lines and marks or more")
+        yield chunk
+
+
+def joined(chunks: Iterable[bytes]) -> bytes:
+    """`bytes.join` would hold everything twice."""
+    content = io.BytesIO()
+    content.writelines(chunks)
     return content.getvalue()
 
 
