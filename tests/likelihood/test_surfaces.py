@@ -61,12 +61,19 @@ def test_a_profile_is_the_best_over_the_weight(source):
     )
 
 
-def test_a_spline_through_few_nodes_is_close_near_the_maximum():
+@pytest.mark.parametrize("nodes", [4, 9, 24])
+def test_few_nodes_never_rise_above_the_maximum_even_beside_rate_zero(nodes):
     curves = tree_curves()
-    exact = SurfaceGrid(curves, (0.02, 10), size=100, log=True, nodes=100).slice(0.3)
-    smooth = SurfaceGrid(curves, (0.02, 10), size=100, log=True, nodes=24).slice(0.3)
-    near = exact.log_likelihood > exact.peak - 100
-    assert np.abs(smooth.log_likelihood - exact.log_likelihood)[near].max() < 0.5
+    exact = SurfaceGrid(curves, (0, 3), size=100, nodes=100).profile()
+    assert SurfaceGrid(curves, (0, 3), size=100, nodes=nodes).profile().peak <= exact.peak + 1e-4
+
+
+def test_nodes_are_added_until_the_peak_is_right():
+    curves = tree_curves(20_000)
+    exact = SurfaceGrid(curves, (0, 3), size=200, nodes=200).slice(0.3).log_likelihood
+    grid = SurfaceGrid(curves, (0, 3), size=200)
+    assert grid.nodes < 100
+    assert np.abs(grid.slice(0.3).log_likelihood - exact)[exact > exact.max() - 20].max() < 0.2
 
 
 def test_impossible_points_are_finite_and_far_down():

@@ -84,7 +84,8 @@ def test_1028_taxa_from_launch_to_sliders_sites_and_tree(page):
     with data_change(page, "surface_image"):
         move_slider(page, "Ratio A↔G", 3)
     expect(page.get_by_text("This costs")).to_be_visible()
-    assert min(before) < 0.5 < min(bokeh_data(page, "surface_image", "depth"))
+    for depths in before, bokeh_data(page, "surface_image", "depth"):
+        assert sum(depth < 3 for depth in depths) > 50
 
     press(page, "Sites")
     expect(page.get_by_text("Click a dot")).to_be_visible()

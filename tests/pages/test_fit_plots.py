@@ -68,6 +68,15 @@ def test_a_site_curve_is_that_column_s_exact_likelihood(scan):
     np.testing.assert_allclose(depths, exact - exact.max(), atol=0.01)
 
 
+def test_the_curve_of_a_fast_site_reaches_beyond_its_maximum():
+    fit = ratescape.fit(*ratescape.example("16s-200"), "GTR+F+G4")
+    sites = fit.sites().query("ml_rate_status == 'estimated'").set_index("site")
+    for site in 770, *sites.nlargest(3, "ml_rate").index:
+        rates, depths = layer(plots.site_curve_plot(fit, site), hv.Curve).array().T
+        assert rates[depths.argmax()] == pytest.approx(sites["ml_rate"][site], rel=0.05)
+        assert rates[-1] > 2 * sites["ml_rate"][site]
+
+
 def test_histograms_count_every_column(scan):
     sites = scan.best.sites()
     counts = [part["columns"].sum() for part in plots.site_rates_histogram(scan, sites=sites)]
@@ -76,7 +85,7 @@ def test_histograms_count_every_column(scan):
     assert (missing.sum(), missing[0]) == (898, (sites["observed_bases"] == 12).sum())
 
 
-def test_a_long_alignment_is_sampled_until_zoomed_and_its_surface_stays_true(monkeypatch):
+def test_a_long_alignment_is_sampled_until_zoomed():
     tree = random_tree(12, seed=1)
     alignment = simulate_alignment("JC", tree, RateDistribution([0.3, 2.0]), 187_026, seed=1)
     fit = ratescape.fit(alignment, tree, "JC+R2{0.5,0.3,0.5,2}", "fixed")
@@ -84,15 +93,6 @@ def test_a_long_alignment_is_sampled_until_zoomed_and_its_surface_stays_true(mon
     assert len(layer(plots.sites_plot(fit, sites=sites), hv.Scatter)) == site_plots.MOST_DOTS
     zoomed = layer(plots.sites_plot(fit, (100_001, 103_000), sites=sites), hv.Scatter)
     assert list(zoomed["site"]) == list(range(100_001, 103_001))
-
-    assert len(fit.curves.counts) > surface._MOST_CURVES
-    drawn = surface.ClassSurfaces(fit.curves, fit.distribution, (0, 1)).through(
-        fit.distribution, profile=False
-    )
-    for at in 100, 103, 140:
-        exact = log_likelihood(fit.curves, RateDistribution([drawn.rates1[at], drawn.rates2[at]]))
-        depth = fit.log_likelihood - drawn.log_likelihood[at, at]
-        assert depth == pytest.approx(fit.log_likelihood - exact, rel=0.03, abs=0.5)
 
 
 def test_the_surface_of_any_two_classes_is_exact_and_peaks_at_the_fit(scan):

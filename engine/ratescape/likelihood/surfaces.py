@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ratescape.likelihood.curves import SiteCurves, mix
 from ratescape.models.rates import RateDistribution
 from ratescape.runtime import limits
-from ratescape.runtime.arrays import Floats
+from ratescape.runtime.arrays import Floats, Ints
 from ratescape.runtime.errors import InputError
 from ratescape.runtime.jit import kernel
 from ratescape.runtime.threads import parallel_map
@@ -21,7 +22,9 @@ Span = tuple[float, float]
 
 _AFFORDABLE_TERMS = 2e7  # nodes x nodes x patterns that keep up with a slider
 _COST_OF_A_LOGARITHM = 4
-_FEWEST_NODES = 24
+_FEWEST_NODES = 81
+# Half the nodes may misjudge the rest by this much near the peak, plus a share of any further depth.
+_NEAR_PEAK, _ERROR_NEAR_PEAK, _ERROR_SHARE = 20.0, 0.35, 0.2
 _ROWS_PER_TASK = 12
 _TERMS_WORTH_THREADS = 2e6
 _FLOOR = 1e-300
@@ -52,6 +55,10 @@ class Surface:
         weight = np.broadcast_to(self.weight1, self.log_likelihood.shape)[row, column]
         return float(self.rates1[column]), float(self.rates2[row]), float(weight)
 
+    def clipped(self, rate1: ArrayLike, rate2: ArrayLike) -> tuple[Floats, Floats]:
+        """Where points are drawn: those beyond an axis sit at its end."""
+        return np.clip(rate1, *self.rates1[[0, -1]]), np.clip(rate2, *self.rates2[[0, -1]])
+
     def table(self) -> "pd.DataFrame":
         """One row for each grid point."""
         import pandas as pd
@@ -71,8 +78,9 @@ class Surface:
 class SurfaceGrid:
     """Site curves evaluated once along two axes, from which any number of surfaces are cheap.
 
-    Surfaces have `size` points a side. They are computed at `nodes` points a side and, if those are fewer,
-    joined by a cubic spline; the default is as many as keep up with a slider, which for pairs is all.
+    Surfaces have `size` points a side. They are exact at `nodes` of those, and monotone cubics fill in the
+    rest, so no point rises above the true maximum. Unless `nodes` is given, they are doubled until the
+    surface is within 0.2 of exact wherever it is within 20 of its peak. For pairs, every point is a node.
     No site counts as more than 690 log units below its best on the grid, so values are always finite.
     """
 
@@ -97,16 +105,24 @@ class SurfaceGrid:
         self._counts = np.asarray(curves.counts[self._seen], dtype=float)
         terms = np.where(np.isin(self._counts, (1, 2, 3)), 1, _COST_OF_A_LOGARITHM).sum()
         affordable = max(math.isqrt(int(_AFFORDABLE_TERMS / max(terms, 1))), _FEWEST_NODES)
-        self.nodes = min(size, nodes or affordable)
+        self._may_refine = nodes is None
+        self._set_nodes(nodes or affordable)
+
+    def _set_nodes(self, nodes: int) -> None:
+        self.nodes = min(nodes, self._size)
         if self.nodes < 4:
             raise InputError(f"A surface needs at least 4 points on a side, not {self.nodes}.")
-
-        rates1, rates2 = self._axes(self.nodes)
-        first = curves.log_curves(rates1)[:, self._seen]
-        second = curves.log_curves(rates2)[:, self._seen] if span2 else first
+        self._places = np.linspace(0, self._size - 1, self.nodes).round().astype(int)
+        rates1, rates2 = (rates[self._places] for rates in self._axes())
+        first = self._log_curves(rates1)
+        second = first.copy() if self._spans[0] == self._spans[1] else self._log_curves(rates2)
         self._best = np.maximum(np.maximum(first.max(axis=0), second.max(axis=0)), -1e6)
-        self._second = np.exp(second - self._best)
-        self._first = np.ascontiguousarray((np.exp(first - self._best) if span2 else self._second).T)
+        for curves in first, second:  # in place, since a long alignment makes them large
+            np.exp(np.subtract(curves, self._best, out=curves), out=curves)
+        self._first, self._second = np.ascontiguousarray(first.T), second
+
+    def _log_curves(self, rates: Floats) -> Floats:
+        return self._curves.log_curves(rates).take(self._seen, axis=1)
 
     def slice(self, weight1: float) -> Surface:
         """Two classes, with the weight of the first held at `weight1`."""
@@ -122,12 +138,28 @@ class SurfaceGrid:
         """Vary the rates of two `classes`, and hold the others. A profile shares the two's weight freely."""
         if classes[0] == classes[1] or not all(0 <= index < distribution.classes for index in classes):
             raise InputError(f"Choose two different classes of the {distribution.classes}.")
+        values, weight1 = self._at_nodes(distribution, classes, profile)
+        while self._may_refine and self.nodes < self._size and not _interpolates_well(values, self._places):
+            self._set_nodes(2 * self.nodes - 1)
+            values, weight1 = self._at_nodes(distribution, classes, profile)
+        points = np.arange(self._size)
+        return Surface(
+            *self._axes(),
+            _interpolated(values, self._places, points),
+            _interpolated(weight1, self._places, points) if profile else distribution.weights[classes[0]],
+            self._log,
+        )
+
+    def _at_nodes(
+        self, distribution: RateDistribution, classes: tuple[int, int], profile: bool
+    ) -> tuple[Floats, Floats]:
+        """The exact log-likelihood, and the weight of the first of `classes`."""
         rates, weights = distribution.arrays()
         shared = float(weights[list(classes)].sum())
         held = np.setdiff1d(np.flatnonzero(weights), classes)
         rest = np.full(len(self._seen), -np.inf)
         if len(held):
-            rest, _ = mix(self._curves.log_curves(rates[held])[:, self._seen], weights[held])
+            rest, _ = mix(self._log_curves(rates[held]), weights[held])
         best = np.maximum(self._best, rest)
         scale, rest = shared * np.exp(self._best - best), np.exp(rest - best) + _FLOOR
 
@@ -145,21 +177,29 @@ class SurfaceGrid:
         else:
             for start in starts:
                 fill(start)
-        values = self._refined(values, degree=3) + np.sum(self._counts * best)
-        weight1 = shared * self._refined(shares, degree=1) if profile else float(weights[classes[0]])
-        return Surface(*self._axes(self._size), values, weight1, self._log)
+        return values + np.sum(self._counts * best), shared * shares
 
-    def _axes(self, points: int) -> tuple[Floats, Floats]:
+    def _axes(self) -> tuple[Floats, Floats]:
         spaced = np.geomspace if self._log else np.linspace
-        return spaced(*self._spans[0], points), spaced(*self._spans[1], points)
+        return spaced(*self._spans[0], self._size), spaced(*self._spans[1], self._size)
 
-    def _refined(self, values: Floats, degree: int) -> Floats:
-        if self.nodes == self._size:
-            return values
-        from scipy.interpolate import RectBivariateSpline
 
-        coarse, fine = np.linspace(0, 1, self.nodes), np.linspace(0, 1, self._size)
-        return RectBivariateSpline(coarse, coarse, values, kx=degree, ky=degree)(fine, fine)
+def _interpolated(values: Floats, places: Ints, points: Ints) -> Floats:
+    """From a square of `values` at `places` to one at `points`. A spline would overshoot beside a cliff."""
+    if len(places) == len(points):
+        return values
+    from scipy.interpolate import PchipInterpolator
+
+    along_rows = PchipInterpolator(places, values, axis=1)(points)
+    return PchipInterpolator(places, along_rows, axis=0)(points)
+
+
+def _interpolates_well(values: Floats, places: Ints) -> bool:
+    """Whether every second node predicts the rest. Using all then cuts the error by half or more."""
+    half = np.append(np.arange(0, len(places) - 1, 2), len(places) - 1)
+    predicted = _interpolated(values[np.ix_(half, half)], places[half], places)
+    extra_depth = np.maximum(values.max() - _NEAR_PEAK - np.maximum(values, predicted), 0)
+    return bool((np.abs(predicted - values) <= _ERROR_NEAR_PEAK + _ERROR_SHARE * extra_depth).all())
 
 
 @kernel

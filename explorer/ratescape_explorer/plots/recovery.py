@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import holoviews as hv
 import numpy as np
 
+from ratescape.likelihood.framing import frame_peak
 from ratescape.likelihood.surfaces import Surface, SurfaceGrid
-from ratescape.likelihood.table import CurveTable
 from ratescape.runtime.arrays import Floats
 from ratescape.runtime.errors import InputError
 from ratescape.simulation import Study, summarise_runs
@@ -25,6 +25,7 @@ _DOTS = {**ESTIMATE.points, "size": 8, "fill_alpha": 0.7, "line_alpha": 0.15}
 _MARKERS = ("circle", "square", "triangle", "inverted_triangle", "hex")
 _REACH = 2.5  # of an axis, in units of the fastest true rate
 _LEAST_ERROR = 1e-5
+_SURFACE_SIZE = 161
 
 
 def fit_label(method: str, start: str) -> str:
@@ -32,20 +33,25 @@ def fit_label(method: str, start: str) -> str:
 
 
 def study_surface(study: Study) -> Surface:
-    """The profile over f behind a cloud: of infinite data for pairs, and of the first replicate on a tree."""
+    """The profile over f behind a cloud: of infinite data for pairs, and of the first replicate on a tree.
+
+    A pair's surface is a long ridge, and is shown whole. On a tree, the axes close in on the peak.
+    """
     if study.truth.classes != 2:
         raise InputError(f"A surface needs a truth with two classes, not {study.truth.classes}.")
-    curves = CurveTable(study.data(0)).coarsened() if study.tree else replace(study, infinite=True).data(0)
-    fastest = max(study.truth.rates) or 1.0
-    return SurfaceGrid(curves, (0, _REACH * fastest / 2), (0, _REACH * fastest), size=160).profile()
+    top = _REACH * (max(study.truth.rates) or 1.0)
+    spans = widest = (0.0, top / 2), (0.0, top)
+    curves = (study if study.tree else replace(study, infinite=True)).data(0)
+    if study.tree:
+        spans = frame_peak(
+            curves, study.truth.ascending(), (0, 1), lambda axis, _: widest[axis], profile=True
+        )
+    return SurfaceGrid(curves, *spans, size=_SURFACE_SIZE).profile()
 
 
 def on_surface(fits: "pd.DataFrame", surface: Surface) -> tuple[Floats, Floats]:
     """The two rates of each fit, with those beyond the surface moved to its edge."""
-    return (
-        np.minimum(fits["rate1"].to_numpy(), surface.rates1[-1]),
-        np.minimum(fits["rate2"].to_numpy(), surface.rates2[-1]),
-    )
+    return surface.clipped(fits["rate1"].to_numpy(), fits["rate2"].to_numpy())
 
 
 def cloud_plot(study: Study, fits: "pd.DataFrame") -> hv.Overlay:

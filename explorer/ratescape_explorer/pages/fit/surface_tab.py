@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import panel as pn
 import param
+from bokeh.models import FixedTicker
 
 from ratescape.analysis.findings import Findings
 from ratescape.analysis.result import Fit
@@ -35,6 +36,7 @@ from ratescape_explorer.shell.text import html
 
 _NOTCHES = 100  # on each side of the fitted value
 _PARAMETER_REACH = 8
+_LEAST_SHOWN = 0.005  # in log-likelihood
 
 
 @dataclass(frozen=True)
@@ -43,12 +45,10 @@ class Origin:
 
     fit: Fit
     trial: Trial
-    log_likelihood: float
 
     @classmethod
     def of(cls, fit: Fit) -> "Origin":
-        classes = movable_classes(fit)
-        return cls(fit, Trial(fit.substitution_model, classes), log_likelihood(fit.curves, classes))
+        return cls(fit, Trial(fit.substitution_model, movable_classes(fit)))
 
 
 @dataclass(frozen=True)
@@ -82,6 +82,8 @@ class SurfaceTab(Tab):
         self._figure = SurfaceFigure(log=True, height=420)
         self._figure.mark(ESTIMATE, label="Fit")
         self._figure.mark(START, label="Sliders")
+        for axis in self._figure.figure.axis:
+            axis.ticker = FixedTicker()
         self._figure.on_click(self._click)
         self._cost, self._held, self._controls = html(styles={"min-height": "46px"}), html(), stack()
         self._reset = button("Back to the fit", lambda: view.param.update(trial=""), align="start")
@@ -100,32 +102,33 @@ class SurfaceTab(Tab):
         trial, count = origin.trial.read(text), origin.trial.distribution.classes
         first, second = min(view.first_class, count) - 1, min(view.second_class, count) - 1
         pair = first, second if second != first else (first + 1) % count
-        curves = found.fit.curves.at(model=trial.model)
-        subject = origin, pair, trial.model
-        if self._surfaces is None or self._surfaces[0] != subject or self._surfaces[1].coarse > coarse:
-            self._surfaces = subject, ClassSurfaces(curves, origin.trial.distribution, pair, coarse=coarse)
-        surface = self._surfaces[1].through(trial.distribution, profile=view.mode == "profile")
-        value = log_likelihood(curves, trial.distribution)
+        if self._surfaces is None or self._surfaces[0] != (origin, pair):
+            self._surfaces = (origin, pair), ClassSurfaces(found.fit.curves, origin.trial.distribution, pair)
+        surface = self._surfaces[1].through(
+            trial.distribution, trial.model, profile=view.mode == "profile", coarse=coarse
+        )
+        value = log_likelihood(found.fit.curves.at(model=trial.model), trial.distribution)
         return partial(
             self._draw, Scene(origin, pair, trial, value, surface, bool(text) and trial is origin.trial)
         )
 
     def _draw(self, scene: Scene) -> None:
-        before, self.scene = self.scene, scene
+        before, self.scene, surface = self.scene, scene, scene.surface
         if before is None or (before.origin, before.pair) != (scene.origin, scene.pair):
             self._build_controls(scene)
             self._figure.label_axes(*axis_labels((scene.pair[0] + 1, scene.pair[1] + 1)))
-            for axis, rates in zip(
-                self._figure.figure.axis, (scene.surface.rates1, scene.surface.rates2), strict=True
-            ):
-                axis.ticker = [rate for rate, _ in RateAxis(rates[0], rates[-1], zero=False).ticks()]
-        self._figure.show(scene.surface, peak=scene.origin.log_likelihood)
+        for axis, rates in zip(self._figure.figure.axis, (surface.rates1, surface.rates2), strict=True):
+            axis.ticker.ticks = [rate for rate, _ in RateAxis(rates[0], rates[-1], zero=False).ticks()]
+        self._figure.show(surface, peak=scene.log_likelihood)
         moved = scene.trial != scene.origin.trial
-        self._figure.mark(
-            ESTIMATE, *place(scene.surface, scene.origin.trial.distribution, scene.pair), label="Fit"
-        )
-        tried = place(scene.surface, scene.trial.distribution, scene.pair) if moved else []
-        self._figure.mark(START, *tried, label="Sliders")
+        fitted, fit_remark = place(surface, scene.origin.trial.distribution, scene.pair)
+        tried, trial_remark = place(surface, scene.trial.distribution, scene.pair)
+        self._figure.mark(ESTIMATE, *fitted, label="Fit")
+        self._figure.mark(START, *(tried if moved else ()), label="Sliders")
+        for item, label in zip(
+            self._figure.figure.legend.items, ("Fit" + fit_remark, "Sliders" + trial_remark), strict=True
+        ):
+            item.label = label
         self._cost.object = _cost(scene)
         self._held.object = caption(_held(scene.origin.fit, self.view.mode))
         self._reset.disabled = not moved
@@ -226,11 +229,13 @@ def _notches(value: float, low: float, high: float) -> Floats:
 
 
 def _cost(scene: Scene) -> str:
-    change = scene.log_likelihood - scene.origin.log_likelihood
+    change = scene.log_likelihood - scene.origin.fit.log_likelihood
     if scene.unreadable:
         text = "The link’s slider values do not suit this fit, and were left out."
     elif scene.trial == scene.origin.trial:
         text = "Move a slider, or click the surface, to see what it costs."
+        if abs(change) >= _LEAST_SHOWN:  # free classes stand in for a continuous gamma
+            text = f"These classes {'gain' if change > 0 else 'cost'} {abs(change):,.2f} already. {text}"
     elif np.isinf(change):
         text = "These values make the data <b>impossible</b>."
     else:
@@ -254,5 +259,5 @@ def _held(fit: Fit, mode: str) -> str:
     shared = "The two classes share their weight in the best way at each point. " * (mode == "profile")
     return (
         f"{start}{shared}Branch lengths stay as fitted, and all else as the sliders say. Since those are not "
-        "refitted, the valley is narrower than the intervals."
+        "refitted, the valley is narrower than the intervals. Axes and colours follow the surface’s peak."
     )

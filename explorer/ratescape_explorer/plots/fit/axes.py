@@ -13,6 +13,7 @@ from ratescape_explorer.plots.style import frame
 
 RATE = hv.Dimension("rate", label="Rate γ")
 _MOST_DECADES = 7
+_FEWEST_TICKS = 3
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,11 @@ class RateAxis:
         digits = (1, 2, 5) if decades < 2 else (1, 3) if decades < 3.5 else (1,)
         powers = range(first, last + 1, 1 + (decades > 7))
         rates = [float(f"{digit}e{power}") for power in powers for digit in digits]
+        if decades < 1:  # too few of those would fall on the axis
+            widest = (self.high - self.low) / _FEWEST_TICKS
+            step = 10.0 ** math.floor(math.log10(widest))
+            step *= 5 if 5 * step <= widest else 2 if 2 * step <= widest else 1
+            rates = (step * np.arange(self.low // step, self.high // step + 1)).tolist()
         ticks = [(rate, f"{rate:g}") for rate in rates if self.low <= rate <= self.high]
         return [(self.origin, "0"), (math.sqrt(self.origin * self.low), "//")] * self.zero + ticks
 

@@ -24,6 +24,7 @@ MOST_DOTS = 5000
 _PERCENT = hv.Dimension("percent", label="% of columns")
 _WINDOWS = 120
 _DEEPEST = 20
+_LEVEL = 1e-3  # a curve this close to its value at saturation has levelled off
 _BARS = {"line_color": None, "hover_tooltips": [("columns", "@columns{0,0}")]}
 
 
@@ -79,7 +80,10 @@ def _zoom_by_dragging(plot: Any, _element: Any) -> None:
 
 
 def site_curve_plot(result: Fit | Scan, site: int, *, height: int = 260) -> hv.Overlay:
-    """The log-likelihood of one column, counted from 1, against its rate. All sites share their axes."""
+    """The log-likelihood of one column, counted from 1, against its rate.
+
+    Sites share their axes, except that the rate axis grows to hold the whole top of a fast site's curve.
+    """
     fit = as_fit(result)
     of_site, table = fit.curves.patterns.of_site, fit.fine_table
     if not 1 <= site <= len(of_site):
@@ -87,11 +91,14 @@ def site_curve_plot(result: Fit | Scan, site: int, *, height: int = 260) -> hv.O
     if (pattern := of_site[site - 1]) < 0:
         raise InputError(f"Column {site:,} has too few observed bases, so the fit leaves it out.")
     one_change = 1 / (fit.curves.lengths.sum() or 1.0)
-    axis = RateAxis.around([one_change / 10, 12 * max(fit.distribution.mean, one_change)])
+    heights = table.values[:, pattern]
+    near_top = (heights > heights.max() - 2 * HALF_CHI_SQUARED_95) & (abs(heights - heights[-1]) > _LEVEL)
+    fastest = table.rates[near_top].max(initial=12 * max(fit.distribution.mean, one_change))
+    axis = RateAxis.around([one_change / 10, fastest])
     rates = np.geomspace(axis.low, axis.high, 500)
     knots = np.log(table.rates)
-    values = Akima1DInterpolator(knots, table.values[:, pattern])(np.clip(np.log(rates), *knots[[0, -1]]))
-    peak = max(values.max(), table.values[:, pattern].max(), table.at_zero[pattern])
+    values = Akima1DInterpolator(knots, heights)(np.clip(np.log(rates), *knots[[0, -1]]))
+    peak = max(values.max(), heights.max(), table.at_zero[pattern])
     depth = hv.Dimension("depth", label="Log-likelihood − maximum")
     layers = [
         hv.Curve((rates, values - peak), RATE, depth, label=f"Column {site:,}").opts(
@@ -105,7 +112,7 @@ def site_curve_plot(result: Fit | Scan, site: int, *, height: int = 260) -> hv.O
         layers.append(
             hv.Scatter(classes, RATE, depth, label="Classes").opts(**{**ESTIMATE.points, "size": 11})
         )
-    if 0 < (best := values.argmax()) < len(rates) - 1 and values[best] > max(values[0], values[-1]) + 1e-3:
+    if 0 < (best := values.argmax()) < len(rates) - 1 and values[best] > max(values[0], values[-1]) + _LEVEL:
         layers.append(hv.Scatter([(rates[best], 0)], RATE, depth).opts(**MAXIMUM.points))
     return framed(layers, height, ylim=(-_DEEPEST, 2), **axis.options())
 

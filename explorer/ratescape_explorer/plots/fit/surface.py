@@ -1,6 +1,7 @@
 """The likelihood over the rates of any two classes of a fit."""
 
 from dataclasses import replace
+from functools import lru_cache
 
 import holoviews as hv
 import numpy as np
@@ -9,17 +10,19 @@ from ratescape.analysis.comparison import Scan, as_fit
 from ratescape.analysis.findings import rival
 from ratescape.analysis.result import Fit
 from ratescape.fitting.classes import distinct, padded
-from ratescape.likelihood.curves import SiteCurves, log_likelihood, mix
+from ratescape.likelihood.curves import SiteCurves, log_likelihood
+from ratescape.likelihood.framing import Spans, frame_peak
 from ratescape.likelihood.surfaces import Span, Surface, SurfaceGrid
-from ratescape.likelihood.table import CurveTable
+from ratescape.likelihood.trees import TreeCurves
 from ratescape.models.rates import RateDistribution
+from ratescape.models.substitution import SubstitutionModel
 from ratescape.runtime.errors import InputError
 from ratescape_explorer.plots.style import ESTIMATE
 from ratescape_explorer.plots.surface import surface_plot
 
 _REACH = 4
-_MOST_CURVES = 8000
-_NODES, _DRAG_NODES = 40, 20
+_FEWEST_CHANGES = 0.1  # in the whole alignment: a slower class scores within this of rate 0
+_SIZE, _DRAG_NODES = 161, 21
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 
@@ -43,32 +46,65 @@ def rate_span(curves: SiteCurves, rate: float) -> Span:
 
 
 class ClassSurfaces:
-    """Surfaces on logarithmic axes around the rates of a `pair` of classes, counted from 0.
+    """Surfaces on logarithmic axes over the rates of a `pair` of classes, counted from 0.
 
-    Site curves are exact, unless there are so many that groups of like ones must stand in for them.
+    `curves` and `around` are those of the fit. Its axes are kept for as long as they show the peak.
     """
 
-    def __init__(
-        self, curves: SiteCurves, around: RateDistribution, pair: tuple[int, int], *, coarse: bool = False
-    ) -> None:
-        self.coarse, self._pair, self._level = coarse, pair, 0.0
-        spans = [rate_span(curves, around.rates[index]) for index in pair]
-        if len(curves.counts) > _MOST_CURVES:
-            per_pattern = mix(curves.log_curves(around.rates), around.weights)[0]
-            exact, curves = curves, CurveTable(curves).coarsened(per_pattern, _MOST_CURVES // 8)
-            self._level = float(exact.counts @ per_pattern) - log_likelihood(curves, around)
-        size, nodes = (121, _DRAG_NODES) if coarse else (201, _NODES)
-        self._grid = SurfaceGrid(curves, spans[0], spans[1], size=size, log=True, nodes=nodes)
+    def __init__(self, curves: TreeCurves, around: RateDistribution, pair: tuple[int, int]) -> None:
+        self._curves, self._around, self._pair = curves, around, pair
+        self._grid = lru_cache(maxsize=2)(self._new_grid)
+        self._framed = lru_cache(maxsize=2)(self._frame)
+        self._exact: tuple[object, Surface] | None = None
+        self._spans: Spans | None = None
 
-    def through(self, distribution: RateDistribution, *, profile: bool) -> Surface:
-        surface = self._grid.through(distribution, self._pair, profile=profile)
-        return replace(surface, log_likelihood=surface.log_likelihood + self._level)
+    def through(
+        self,
+        distribution: RateDistribution,
+        model: SubstitutionModel | None = None,
+        *,
+        profile: bool,
+        coarse: bool = False,
+    ) -> Surface:
+        """A `coarse` surface keeps up with a drag, and leaves the axes where they are."""
+        model, rates = model or self._curves.model, list(distribution.rates)
+        for index in self._pair:  # the surface does not depend on where these two stand
+            rates[index] = self._around.rates[index]
+        distribution = RateDistribution(rates, distribution.weights)
+        subject = model, distribution, profile
+        if self._exact and self._exact[0] == subject:
+            return self._exact[1]
+        if not coarse or self._spans is None:
+            at_fit = self._framed(self._curves.model, self._around, profile, None)
+            self._spans = self._frame(model, distribution, profile, at_fit)
+        surface = self._grid(model, self._spans, coarse).through(distribution, self._pair, profile=profile)
+        if not coarse:
+            self._exact = subject, surface
+        return surface
+
+    def _new_grid(self, model: SubstitutionModel, spans: Spans, coarse: bool) -> SurfaceGrid:
+        nodes = _DRAG_NODES if coarse else None
+        return SurfaceGrid(self._curves.at(model=model), *spans, size=_SIZE, log=True, nodes=nodes)
+
+    def _frame(
+        self, model: SubstitutionModel, distribution: RateDistribution, profile: bool, start: Spans | None
+    ) -> Spans:
+        curves = self._curves.at(model=model)
+        like_zero = _FEWEST_CHANGES / float(curves.counts.sum() * curves.lengths.sum() or 1.0)
+
+        def widest(axis: int, summit: float) -> Span:
+            slower, faster = sorted((summit, self._around.rates[self._pair[axis]]))
+            low = min(rate_span(curves, slower)[0], max(slower / _REACH, like_zero))
+            return low, rate_span(curves, faster)[1]
+
+        return frame_peak(curves, distribution, self._pair, widest, start=start, profile=profile, log=True)
 
 
-def place(surface: Surface, distribution: RateDistribution, pair: tuple[int, int]) -> list[float]:
-    """Where two classes are drawn. A rate beyond an axis, such as 0, sits at its end."""
-    axes = zip(pair, (surface.rates1, surface.rates2), strict=True)
-    return [float(np.clip(distribution.rates[index], axis[0], axis[-1])) for index, axis in axes]
+def place(surface: Surface, distribution: RateDistribution, pair: tuple[int, int]) -> tuple[list[float], str]:
+    """Where two classes are drawn, and a remark for their label if that is the edge of the picture."""
+    rates = [distribution.rates[index] for index in pair]
+    drawn = [float(rate) for rate in surface.clipped(*rates)]
+    return drawn, "" if np.allclose(drawn, rates, rtol=1e-9, atol=0) else " (beyond the edge)"
 
 
 def class_surface_plot(
@@ -84,6 +120,7 @@ def class_surface_plot(
         raise InputError(f"The classes are numbered 1 to {distribution.classes}, so {classes} is not a pair.")
     pair = classes[0] - 1, classes[1] - 1
     surface = ClassSurfaces(fit.curves, distribution, pair).through(distribution, profile=profile)
-    mark = place(surface, distribution, pair)
+    mark, remark = place(surface, distribution, pair)
     peak = log_likelihood(fit.curves, distribution)
-    return surface_plot(surface, {ESTIMATE: mark}, peak=peak, labels=axis_labels(classes))
+    role = replace(ESTIMATE, label=ESTIMATE.label + remark)
+    return surface_plot(surface, {role: mark}, peak=peak, labels=axis_labels(classes))
