@@ -15,7 +15,17 @@ import sys
 from pathlib import Path
 
 WITH_DATA = ("fixed_lengths", "all_free", "scans", "tree_search", "kernel")
-PARTS = (*WITH_DATA, "first_use", "batches", "recovery", "identifiability", "mixtures", "browser", "fit_page")
+PARTS = (
+    *WITH_DATA,
+    "first_use",
+    "batches",
+    "long_output",
+    "recovery",
+    "identifiability",
+    "mixtures",
+    "browser",
+    "fit_page",
+)
 VERDICTS = {True: "yes", False: "NO", None: ""}
 
 

@@ -97,7 +97,7 @@ def test_site_rates_agree_with_iqtree_at_equal_parameters(rates, iqtree, tmp_pat
     theirs = np.genfromtxt(
         [line for line in (tmp_path / "peer.rate").read_text().splitlines() if line[0].isdigit()]
     )
-    assert np.allclose(np.genfromtxt(fit.iqtree_rates().splitlines()[1:]), theirs, atol=1e-4)
+    assert np.allclose(np.genfromtxt(fit.iqtree_rates().splitlines()[9:]), theirs, atol=1e-4)
     assert np.allclose(fit.sites()["posterior_mean_rate"], theirs[:, 1], atol=1e-4)
 
 

@@ -12,7 +12,6 @@ import pytest
 import ratescape
 from genes import write_genes
 from input_cases import CASES, INPUTS, case_id
-from ratescape.data.examples import example_paths
 from ratescape_explorer.cli import main
 
 COMMAND = [sys.executable, "-m", "ratescape_explorer.cli"]
@@ -97,20 +96,51 @@ def test_batch_in_local_processes(run, tmp_path):
     ratescape.set_threads(None)
 
 
-@pytest.mark.parametrize("out", [[], ["--out", "."]])
-def test_ctrl_c_saves_the_best_fit_so_far(out, tmp_path):
-    alignment, tree = example_paths("16s-1028")
-    command = [*COMMAND, "fit", alignment, "--tree", tree, "--model", "GTR+GC", "--json", *out]
-    process = subprocess.Popen(
-        command, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
-    )
-    next(line for line in process.stderr if line.startswith("Branch lengths"))
-    process.send_signal(signal.SIGINT)
-    printed, err = process.communicate(timeout=120)
-    (path,) = tmp_path.glob("*.json")
+@pytest.fixture
+def stop_midway(monkeypatch):
+    """Ctrl-C comes as soon as a fit has a first result."""
+    fit_steps = ratescape.fit_steps
+
+    def interrupted_steps(*arguments, **options):
+        for step in fit_steps(*arguments, **options):
+            if step.result:
+                signal.raise_signal(signal.SIGINT)
+            yield step
+
+    return lambda: monkeypatch.setattr(ratescape, "fit_steps", interrupted_steps)
+
+
+@pytest.mark.parametrize(("out", "name"), [([], "ratescape-stopped-*"), (["--out", "."], "fit.json")])
+def test_ctrl_c_saves_the_best_fit_so_far(out, name, run, stop_midway, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    stop_midway()
+    status, printed, _ = run("fit", *CLEAN, "--model", "GTR+R3", "--json", *out)
+    (path,) = tmp_path.glob(name)
     saved = ratescape.load(path)
-    assert process.returncode == 130 and "Traceback" not in err and not saved.converged
+    assert status == 130 and not saved.finished
     assert saved.log_likelihood == json.loads(printed)["log_likelihood"]
+
+
+def test_a_stopped_fit_does_not_replace_a_finished_one(run, stop_midway, tmp_path):
+    run("fit", *CLEAN, "--model", "JC", "--out", tmp_path)
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    stop_midway()
+    status, _, err = run("fit", *CLEAN, "--model", "GTR+R3", "--out", tmp_path, "--overwrite")
+    assert status == 130 and {path: path.read_bytes() for path in before} == before
+    (stopped,) = set(tmp_path.iterdir()) - set(before)
+    assert stopped.name in err and not ratescape.load(stopped).finished
+
+
+def test_sigterm_just_after_the_fit_is_saved_leaves_it_without_older_files(run, tmp_path):
+    script = (
+        "import signal, sys; from ratescape_explorer.cli import output, run;"
+        "output.tell = lambda _: signal.raise_signal(signal.SIGTERM); sys.exit(run())"
+    )
+    run("fit", *CLEAN, "--model", "JC", "--out", tmp_path)
+    arguments = ["fit", *CLEAN, "--model", "K80", "--out", tmp_path, "--overwrite"]
+    done = subprocess.run([sys.executable, "-c", script, *arguments], capture_output=True, text=True)
+    assert (done.returncode, done.stdout[:9]) == (130, "Under K80") and "Traceback" not in done.stderr
+    assert [ratescape.load(path).model for path in tmp_path.iterdir()] == ["K80"]
 
 
 def test_a_fit_loads_no_user_interface_and_survives_an_ascii_terminal():

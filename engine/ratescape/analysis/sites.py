@@ -1,5 +1,6 @@
 """One row for each column of the alignment."""
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,56 +11,106 @@ from ratescape.fitting.estimate import Estimate
 from ratescape.likelihood.curves import mix
 from ratescape.likelihood.table import CurveTable
 from ratescape.runtime.arrays import Floats, Ints
+from ratescape.runtime.csv_text import csv_text
 
 if TYPE_CHECKING:
     import pandas as pd
 
 HALF_CHI_SQUARED_95 = 1.920729410347062
 _FLAT = 1e-3
+_SITES_IN_A_CHUNK = 4096
+# Eight comment lines, as in IQ-TREE's file, since scripts skip them by count.
+_RATE_HEADING = """\
+# The rate of each site, by empirical Bayes, from ratescape.
+# The layout is that of IQ-TREE's .rate file, and the model's mean rate is scaled to 1.
+# Tabs separate the columns, so in R: read.table("sites.rate", header = TRUE)
+# The columns:
+#   Site    the column of the alignment, from 1
+#   Rate    its posterior mean rate
+#   Cat     its most probable class, in ascending order of rate ({first})
+#   C_Rate  the rate of that class
+Site\tRate\tCat\tC_Rate
+"""
 
 
 def site_table(
     alignment: Alignment, estimate: Estimate, table: CurveTable, *, with_classes: bool
 ) -> "pd.DataFrame":
-    import pandas as pd
+    rows, row_of_site = _distinct_rows(alignment, estimate, table, with_classes)
+    sites = rows.take(row_of_site).reset_index(drop=True)
+    sites.insert(0, "site", np.arange(1, alignment.n_sites + 1))
+    return sites
 
-    of_site = estimate.curves.patterns.of_site
-    rates, weights = estimate.distribution.arrays()
-    per_pattern, posterior = mix(estimate.curves.log_curves(rates), weights)
-    best, low, high, status = _site_maxima(table)
 
-    def spread(values: np.ndarray, left_out: object = np.nan) -> np.ndarray:
-        return np.append(values, [left_out])[of_site]
-
-    columns = {
-        "site": np.arange(1, alignment.n_sites + 1),
-        "observed_bases": observed_bases(alignment),
-        "log_likelihood": spread(per_pattern, 0.0),
-        "posterior_mean_rate": spread(rates @ posterior),
-        "ml_rate": spread(best),
-        "ml_rate_low": spread(low),
-        "ml_rate_high": spread(high),
-        "ml_rate_status": spread(status, "left out"),
-    }
-    if with_classes:
-        columns |= {f"p_class_{j + 1}": spread(row) for j, row in enumerate(posterior)}
-    return pd.DataFrame(columns)
+def site_csv_chunks(
+    alignment: Alignment, estimate: Estimate, table: CurveTable, *, with_classes: bool
+) -> Iterator[str]:
+    """`site_table` as CSV. Each distinct row is formatted once, and the whole text is never in memory."""
+    rows, row_of_site = _distinct_rows(alignment, estimate, table, with_classes)
+    header, *lines = csv_text(rows).splitlines(keepends=True)
+    yield f"site,{header}"
+    yield from _numbered(lines, row_of_site, ",")
 
 
 def iqtree_rate_text(estimate: Estimate, *, invariant: bool) -> str:
+    return "".join(iqtree_rate_chunks(estimate, invariant=invariant))
+
+
+def iqtree_rate_chunks(estimate: Estimate, *, invariant: bool) -> Iterator[str]:
     """IQ-TREE's `.rate` table. As there, rates have mean 1, and a column with no data gets the prior."""
-    rates, weights = estimate.distribution.arrays()
+    distribution = estimate.distribution.ascending()
+    rates, weights = distribution.arrays()
     posterior = np.column_stack([mix(estimate.curves.log_curves(rates), weights)[1], weights])
-    rates /= estimate.distribution.mean or 1.0
-    rows = [
-        f"{mean:.5f}\t{j + (not invariant)}\t{rates[j]:.5f}"
+    rates /= distribution.mean or 1.0
+    # IQ-TREE numbers the invariable class 0 beside +G or +R, but 1 under +I alone.
+    first = 0 if invariant and len(rates) > 2 else 1
+    lines = [
+        f"{mean:.5f}\t{first + j}\t{rates[j]:.5f}\n"
         for mean, j in zip((rates @ posterior).tolist(), posterior.argmax(axis=0).tolist(), strict=True)
     ]
-    lines = (
-        f"{site}\t{rows[pattern]}"
-        for site, pattern in enumerate(estimate.curves.patterns.of_site.tolist(), 1)
-    )
-    return "\n".join(["Site\tRate\tCat\tC_Rate", *lines]) + "\n"
+    yield _RATE_HEADING.format(first=f"{first} is the {'invariable' if invariant else 'slowest'} class")
+    yield from _numbered(lines, estimate.curves.patterns.of_site, "\t")
+
+
+def _numbered(lines: list[str], line_of_site: Ints, separator: str) -> Iterator[str]:
+    """Each site's number and its line, many sites at a time."""
+    for start in range(0, len(line_of_site), _SITES_IN_A_CHUNK):
+        chosen = enumerate(line_of_site[start : start + _SITES_IN_A_CHUNK].tolist(), start + 1)
+        yield "".join([f"{site}{separator}{lines[line]}" for site, line in chosen])
+
+
+def _distinct_rows(
+    alignment: Alignment, estimate: Estimate, table: CurveTable, with_classes: bool
+) -> "tuple[pd.DataFrame, Ints]":
+    """The site table's distinct rows, and the row of each site.
+
+    There is one for each pattern, and then one for each number of bases in the columns that are left out.
+    """
+    import pandas as pd
+
+    patterns, observed = estimate.curves.patterns, observed_bases(alignment)
+    row_of_site = np.where(patterns.of_site < 0, len(patterns.counts) + observed, patterns.of_site)
+    observed_in_row = np.zeros(row_of_site.max() + 1, dtype=observed.dtype)
+    observed_in_row[row_of_site] = observed
+    rates, weights = estimate.distribution.ascending().arrays()
+    per_pattern, posterior = mix(estimate.curves.log_curves(rates), weights)
+    best, low, high, status = _site_maxima(table)
+
+    def padded(values: np.ndarray, left_out: object = np.nan) -> np.ndarray:
+        return np.append(values, np.full(len(observed_in_row) - len(values), left_out))
+
+    columns = {
+        "observed_bases": observed_in_row,
+        "log_likelihood": padded(per_pattern, 0.0),
+        "posterior_mean_rate": padded(rates @ posterior),
+        "ml_rate": padded(best),
+        "ml_rate_low": padded(low),
+        "ml_rate_high": padded(high),
+        "ml_rate_status": padded(status, "left out"),
+    }
+    if with_classes:
+        columns |= {f"p_class_{j + 1}": padded(row) for j, row in enumerate(posterior)}
+    return pd.DataFrame(columns), row_of_site
 
 
 def _site_maxima(table: CurveTable) -> tuple[Floats, Floats, Floats, np.ndarray]:

@@ -56,7 +56,7 @@ def estimated_memory(patterns: Patterns, classes: int) -> int:
     n_nodes, n_patterns = 2 * len(patterns.names), len(patterns.counts)
     table_rows = 80 + 6 * len(patterns.names) ** 0.5
     per_pattern = 3 * n_nodes + 20 * table_rows + 32 * classes
-    per_site = 3 * len(patterns.names) + 48  # while columns are sorted into patterns
+    per_site = 3 * len(patterns.names) + 64  # while columns are sorted into patterns
     shared = n_patterns * per_pattern + len(patterns.of_site) * per_site + 32 * n_nodes * classes
     return int(shared + _workspace_memory(patterns))
 

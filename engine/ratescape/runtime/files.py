@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from ratescape.runtime.errors import InputError
+from ratescape.runtime.errors import OPTION, InputError
 
 
 def user_path(path: str | os.PathLike[str]) -> Path:
@@ -15,22 +15,29 @@ def user_path(path: str | os.PathLike[str]) -> Path:
 
 
 def write_file(path: str | os.PathLike[str], text: str, *, overwrite: bool = False) -> None:
-    write_files({user_path(path): text}, overwrite=overwrite)
+    write_files({user_path(path): [text]}, overwrite=overwrite)
 
 
-def write_files(texts: Mapping[Path, str], *, overwrite: bool = False) -> None:
-    """All are written out in full under other names before the first takes its place."""
+def write_files(
+    texts: Mapping[Path, Iterable[str]], *, overwrite: bool = False, outdated: Iterable[Path] = ()
+) -> None:
+    """Write each text, given in chunks.
+
+    All are written in full under other names. Only then are the `outdated` files removed, and the new ones
+    put in place.
+    """
     drafts: dict[Path, Path] = {}
     try:
-        for path, text in texts.items():
+        for path, chunks in texts.items():
             path.parent.mkdir(parents=True, exist_ok=True)
             drafts[path] = path.parent / f".{secrets.token_hex(6)}.part"
             with drafts[path].open("x", encoding="utf-8", errors="backslashreplace", newline="") as stream:
-                stream.write(text)
+                stream.writelines(chunks)
                 stream.flush()
                 os.fsync(stream.fileno())
         if not overwrite:
             _refuse_existing(texts)
+        remove_files(outdated)
         for path, draft in drafts.items():
             draft.replace(path)
     except OSError as error:
@@ -41,7 +48,7 @@ def write_files(texts: Mapping[Path, str], *, overwrite: bool = False) -> None:
                 draft.unlink()
 
 
-def remove_files(paths: list[Path]) -> None:
+def remove_files(paths: Iterable[Path]) -> None:
     for path in paths:
         try:
             path.unlink(missing_ok=True)
@@ -65,6 +72,5 @@ def _refuse_existing(paths: Iterable[Path]) -> None:
     for path in paths:
         if os.path.lexists(path):
             raise InputError(
-                f"{path} already exists. Choose another place, or replace it with --overwrite (in Python, "
-                "overwrite=True)."
+                f"{path} already exists. Choose another place, or replace it with {OPTION['overwrite']}."
             )

@@ -3,6 +3,7 @@
 import gc
 import io
 import os
+import signal
 import sys
 from collections.abc import Sequence
 
@@ -20,7 +21,10 @@ def run() -> int:
     Collecting numba's objects, at start-up and at exit, would take a fifth of a short run.
     """
     gc.set_threshold(50_000)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # a scheduler's stop is like Ctrl-C
     status = main()
+    for number in signal.SIGINT, signal.SIGTERM:
+        signal.signal(number, signal.SIG_IGN)  # the work is over, and its status stands
     gc.freeze()
     return status
 
@@ -30,8 +34,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    arguments = build_parser().parse_args(argv)
     try:
+        arguments = build_parser().parse_args(argv)
         from ratescape_explorer.cli import commands
 
         return getattr(commands, arguments.command)(arguments)

@@ -1,6 +1,7 @@
 """What each subcommand does. Each returns the exit status."""
 
 import os
+import signal
 from argparse import Namespace
 from collections.abc import Iterator
 from concurrent.futures import Executor
@@ -76,6 +77,7 @@ def example(arguments: Namespace) -> int:
 def serve(arguments: Namespace) -> int:
     from ratescape_explorer import server
 
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # a server has nothing to save, and waits for no job
     server.serve(
         arguments.address,
         arguments.port,

@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import time
 from argparse import Namespace
 from collections.abc import Iterator
@@ -9,17 +10,19 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from ratescape.analysis.comparison import Scan, as_fit
-from ratescape.analysis.exports import FILE_NAMES, exports
+from ratescape.analysis.exports import DERIVED_FILES, SAVED_FIT
 from ratescape.analysis.result import Fit
+from ratescape.analysis.saving import saved_text
 from ratescape.analysis.uncertainty import Uncertainty
 from ratescape.runtime.errors import InputError
-from ratescape.runtime.files import check_destination, remove_files, write_file, write_files
+from ratescape.runtime.files import check_destination, write_file, write_files
 from ratescape.runtime.progress import Step
 from ratescape_explorer.cli import summary
 from ratescape_explorer.cli.progress import follow
 from ratescape_explorer.cli.streams import answer, tell
 
-SAVED_FIT, REPORT = FILE_NAMES[0], "report.html"
+REPORT = "report.html"
+_STOPPED = "Stopped. The best fit so far is in {}."
 
 
 def run_and_deliver(steps: Iterator[Step[Fit | Scan]], arguments: Namespace) -> bool:
@@ -27,24 +30,25 @@ def run_and_deliver(steps: Iterator[Step[Fit | Scan]], arguments: Namespace) -> 
     out: Path | None = arguments.out
     if arguments.report and not out:
         raise InputError(f"--report needs --out DIR, to say where {REPORT} goes.")
+    places = [out / name for name in (SAVED_FIT, *DERIVED_FILES, REPORT)] if out else []
     if out:
-        check_destination([out / name for name in (*FILE_NAMES, REPORT)], overwrite=arguments.overwrite)
+        check_destination(places, overwrite=arguments.overwrite)
     result, finished = follow(steps)
-    files, uncertainty = exports(result), None
-    saved_text = files.pop(SAVED_FIT)
+    best, uncertainty = as_fit(result), None
     with ExitStack() as whatever_happens:
         whatever_happens.callback(lambda: answer(_text(result, uncertainty, as_json=arguments.json)))
-        if out or not finished:
-            path = out / SAVED_FIT if out else Path(time.strftime("ratescape-stopped-%Y%m%d-%H%M%S.json"))
-            write_file(path, saved_text(), overwrite=arguments.overwrite)
-            tell(
-                f"The fit is saved in {path}." if finished else f"Stopped. The best fit so far is in {path}."
-            )
-        if out:
-            remove_files([out / name for name in (*files, REPORT)] * arguments.overwrite)
-            write_files({out / name: make() for name, make in files.items()})
+        # An unfinished fit never takes the place of earlier results.
+        if out and (finished or not any(map(os.path.lexists, places))):
+            path, outdated = places[0], places[1:] if arguments.overwrite else []
+            write_files({path: [saved_text(result)]}, overwrite=arguments.overwrite, outdated=outdated)
+            tell(f"The fit is saved in {path}." if finished else _STOPPED.format(path))
+            write_files({out / name: chunks(best) for name, chunks in DERIVED_FILES.items()})
+        elif not finished:
+            path = (out or Path()) / time.strftime("ratescape-stopped-%Y%m%d-%H%M%S.json")
+            write_file(path, saved_text(result))
+            tell(_STOPPED.format(path))
         if arguments.intervals and finished:
-            uncertainty = as_fit(result).uncertainty(replicates=1)
+            uncertainty = best.uncertainty(replicates=1)
     if out and arguments.report and finished:
         from ratescape_explorer.report import report_html
 
