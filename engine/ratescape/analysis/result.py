@@ -226,14 +226,12 @@ class Fit:
 
     def sites(self) -> "pd.DataFrame":
         """One row for each column of the alignment. The `log_likelihood` column sums to the total."""
-        ascending = Estimate(self.curves, self.distribution, self.log_likelihood)
         with_classes = self.spec.rates.kind != "GC"
-        return site_table(self.inputs.alignment, ascending, self.fine_table, with_classes=with_classes)
+        return site_table(self.inputs.alignment, self.estimate, self.fine_table, with_classes=with_classes)
 
     def iqtree_rates(self) -> str:
         """Posterior mean rates in the form of IQ-TREE's `.rate` file."""
-        ascending = Estimate(self.curves, self.distribution, self.log_likelihood)
-        return iqtree_rate_text(ascending, invariant=self.spec.rates.invariant)
+        return iqtree_rate_text(self.estimate, invariant=self.spec.rates.invariant)
 
     def sentence(self) -> str:
         """The result in plain words."""

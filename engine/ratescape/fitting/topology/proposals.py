@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Generator
+from functools import partial
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from ratescape.fitting.topology.octets import WIDTH
 from ratescape.fitting.topology.regrafts import MAX_PLACES, Scratch, best_regrafts, fill_partials
 from ratescape.fitting.topology.tiles import Tiles, lay_tiles
 from ratescape.runtime.arrays import Floats, Ints, Singles
-from ratescape.runtime.threads import parallel_map, thread_count
+from ratescape.runtime.threads import parallel_map, threads_within_memory
 
 CLASSES = 4
 MIN_GAIN = 0.02
@@ -37,6 +38,7 @@ class Proposer:
         self._slots, self._places = 4 * taxa - 6, min(MAX_PLACES, 2 * taxa)
         # The more taxa, the surer each pattern's class, and the less is lost by leaving out the others.
         self._max_tiles = min(CLASSES * groups, max(int(groups * (1.1 + 40 / taxa)), _CHEAP_TILES))
+        self._bytes_per_thread = (self._places + 3) * self._max_tiles * _TILE_BYTES
         self._buffer: Singles | None = None
         self._idle: list[Singles] = []
 
@@ -47,7 +49,8 @@ class Proposer:
 
     @property
     def memory_bytes(self) -> int:
-        return (self._slots + thread_count() * (self._places + 3)) * self._max_tiles * _TILE_BYTES
+        """On one thread."""
+        return self._slots * self._max_tiles * _TILE_BYTES + self._bytes_per_thread
 
     def propose(
         self, links: Links, estimate: Estimate, slots: Ints, emphasis: Floats | float = 1.0
@@ -73,10 +76,11 @@ class Proposer:
         # Neighbouring slots read the same partials, which are then still in the cache.
         in_order = np.append(upward[len(self._states) :] // 3, 0)[:, None] * 3 + np.arange(3)
         tasks = _split(in_order[np.isin(in_order, slots)], _SEARCHED_IN_A_TASK // n_tiles)
-        at_once = max(_SEARCHED_IN_A_STEP // max(_SEARCHED_IN_A_TASK, n_tiles), thread_count())
+        threads = threads_within_memory(self.memory_bytes, self._bytes_per_thread)
+        at_once = max(_SEARCHED_IN_A_STEP // max(_SEARCHED_IN_A_TASK, n_tiles), threads)
         for start in range(0, len(tasks), at_once):
             batch = tasks[start : start + at_once]
-            for found in parallel_map(lambda task: self._search(tiles, links, partials, task), batch):
+            for found in parallel_map(partial(self._search, tiles, links, partials), batch, threads=threads):
                 moves += found
             yield
         return sorted(moves, reverse=True)
