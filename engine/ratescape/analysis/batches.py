@@ -2,30 +2,25 @@
 
 import hashlib
 import json
+import logging
 import os
 from collections import Counter
-from collections.abc import Generator, Iterable
-from concurrent.futures import (
-    FIRST_COMPLETED,
-    BrokenExecutor,
-    Executor,
-    Future,
-    ThreadPoolExecutor,
-    wait,
-)
+from collections.abc import Generator, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ratescape.analysis.inputs import Settings, checked_tree_options
-from ratescape.analysis.running import DEFAULT_MODEL, fit
+from ratescape.analysis.batch_folder import BatchFolder, Record, gene_table, shared_settings
+from ratescape.analysis.inputs import Settings, checked_tree_options, read_inputs
+from ratescape.analysis.running import DEFAULT_MAX_CLASSES, DEFAULT_MODEL, fit
 from ratescape.analysis.saving import saved_text
+from ratescape.analysis.workers import ClusterWatch
 from ratescape.data import sources
 from ratescape.models.strings import parse_model
-from ratescape.runtime.csv_text import csv_text
-from ratescape.runtime.errors import InputError
-from ratescape.runtime.files import check_destination, remove_files, user_path, write_file
+from ratescape.runtime.errors import OPTION, InputError
+from ratescape.runtime.files import user_path
 from ratescape.runtime.progress import Step, finish
 from ratescape.runtime.threads import thread_count
 
@@ -33,13 +28,16 @@ if TYPE_CHECKING:
     import pandas as pd
 
 FilePath = str | os.PathLike[str]
-Row = dict[str, Any]
-_OURS = "rows/README"
 _COMPRESSED = {".gz", ".bz2", ".xz", ".zst"}
 # Files travel with their tasks, so workers need no shared disk. This much may be under way at once.
 _BYTES_IN_FLIGHT = 200_000_000
 _TASKS_IN_FLIGHT = 2000
-_COLUMNS = "gene error model n_taxa n_sites log_likelihood n_parameters aic bic converged alpha tree_length"
+_STEP_SECONDS = 0.25
+_CHECKING = "Checking the results in the folder"
+_LOST = (
+    "The cluster or pool of workers was lost or shut down. Finished genes are kept: run the batch again to "
+    "resume."
+)
 
 
 def batch(alignments: Iterable[FilePath], out: FilePath, **options: Any) -> "pd.DataFrame":
@@ -47,6 +45,7 @@ def batch(alignments: Iterable[FilePath], out: FilePath, **options: Any) -> "pd.
 
     The folder `out` gets `genes.csv` and `fits/GENE.json`. A gene that fails has its message in the `error`
     column, and the rest go on. Run again to resume: finished genes are kept, and failed ones are retried.
+    A folder that holds results from other data or settings, or in which another batch is running, is refused.
 
     Options are those of `fit`, and: `tree_suffix` finds each gene's tree beside its alignment; `executor`
     is any `concurrent.futures` executor, such as Dask's `client.get_executor()`; `overwrite=True` replaces
@@ -75,168 +74,211 @@ def batch_steps(
         raise InputError("Give one tree for all genes, or a suffix for each gene's own tree, but not both.")
     spec = parse_model(DEFAULT_MODEL if model is None else model)
     settings, has_tree = Settings(branch_lengths, min_bases, seed), (tree, tree_suffix) != (None, None)
-    options = vars(settings) | {
-        "model": None if model is None else str(spec),
+    tree_options: dict[str, Any] = {
         "tree_index": checked_tree_options(has_tree, settings, tree_index, shared_taxa),
         "shared_taxa": bool(shared_taxa),
     }
-    genes, folder = _genes(alignments, tree, tree_suffix), _Folder(user_path(out), overwrite)
-    rows: dict[str, Row] = {}
-    running: dict[Future[tuple[Row, str]], tuple[_Gene, str, int]] = {}
-
-    def step() -> "Step[pd.DataFrame]":
-        done = dict(rows)
-        stage = f"{len(done)} of {len(genes)} genes"
-        return Step(
-            stage,
-            len(done) / len(genes),
-            None,
-            lambda: _table([done[g.name] for g in genes if g.name in done]),
-        )
-
-    def collect() -> None:
-        for future in wait(running, timeout=0.25, return_when=FIRST_COMPLETED).done:
-            gene, fingerprint, _ = running.pop(future)
-            try:
-                row, text = future.result()
-                rows[gene.name] = folder.keep(gene.name, fingerprint, {"gene": gene.name} | row, text)
-            except Exception as error:  # whatever stops one gene, a lost worker included, spares the others
-                rows[gene.name] = _failure(gene, error)
-
-    with ExitStack() as stack:
-        pool = executor or stack.enter_context(ThreadPoolExecutor(thread_count()))
-        stack.callback(lambda: folder.write_table(rows))
-        stack.callback(lambda: [future.cancel() for future in running])
-        for gene in genes:
-            try:
-                files = gene.read()
-                fingerprint = _fingerprint(files, options)
-                if earlier := folder.finished(gene.name, fingerprint):
-                    rows[gene.name] = earlier
-                else:
-                    size = sum(len(file.content) for file in files)
-                    running[pool.submit(_fit_gene, files, options)] = gene, fingerprint, size
-            except (InputError, BrokenExecutor) as error:
-                rows[gene.name] = _failure(gene, error)
-            yield step()
-            while (
-                len(running) >= _TASKS_IN_FLIGHT
-                or sum(task[2] for task in running.values()) > _BYTES_IN_FLIGHT
-            ):
-                collect()
-                yield step()
-        while running:
-            collect()
-            yield step()
-    yield step()
+    request = _Request(None if model is None else str(spec), settings, tree_options)
+    shared = shared_settings(
+        spec, DEFAULT_MAX_CLASSES if model is None else None, settings, has_tree=has_tree
+    )
+    genes, folder = _genes(alignments, tree, tree_suffix), BatchFolder(user_path(out))
+    with folder.locked():
+        saved = folder.saved_genes()
+        for done, name in enumerate(saved):
+            yield Step(_CHECKING, done / len(saved))
+            folder.read(name)
+        named: dict[str, _Gene] = {}
+        for gene in genes.values():
+            named[_name_in(folder, gene, request, taken=(genes, named))] = gene
+            yield Step(_CHECKING)
+        yield from _make_room(folder, named, request, shared, overwrite)
+        with ExitStack() as stack:
+            pool = executor or stack.enter_context(ThreadPoolExecutor(thread_count()))
+            yield from _fit_the_rest(folder, named, request, pool)
 
 
 @dataclass(frozen=True)
 class _Gene:
-    name: str
+    """`is_ambiguous` if another file in the batch has the same stem."""
+
     alignment: Path
     tree: Path | None
+    is_ambiguous: bool
+
+    @property
+    def names(self) -> tuple[str, str]:
+        """Its name in this batch, and the one that it would have in other company."""
+        stem = _stem(self.alignment)
+        with_folder = f"{self.alignment.absolute().parent.name}-{stem}"
+        return (with_folder, stem) if self.is_ambiguous else (stem, with_folder)
 
     def read(self) -> list[sources.Upload]:
         files = (sources.load(path) for path in (self.alignment, self.tree) if path)
         return [sources.Upload(file.name, file.content) for file in files]
 
 
-def _genes(alignments: Iterable[FilePath], tree: FilePath | None, tree_suffix: str | None) -> list[_Gene]:
-    """A gene is named after its file, and after its folder too if that alone would be ambiguous."""
+@dataclass(frozen=True)
+class _Request:
+    """What to do with each gene's files: its alignment, and its tree if it has one."""
+
+    model: str | None
+    settings: Settings
+    tree_options: dict[str, Any]
+
+    def fit(self, files: list[sources.Upload]) -> tuple[Record, str]:
+        alignment, tree, *_ = *files, None
+        result = fit(alignment, tree, self.model, **vars(self.settings), **self.tree_options)
+        return replace(Record.of(result), fingerprint=self.fingerprint(files)), saved_text(result)
+
+    def checksums(self, files: list[sources.Upload]) -> dict[str, str | None]:
+        alignment, tree, *_ = *files, None
+        return read_inputs(alignment, tree, self.settings, **self.tree_options).checksums()
+
+    def fingerprint(self, files: list[sources.Upload]) -> str:
+        parts = [hashlib.sha256(file.content).hexdigest() for file in files]
+        return hashlib.sha256(json.dumps([parts, self.tree_options]).encode()).hexdigest()
+
+
+def _stem(path: Path) -> str:
+    return Path(path.stem if path.suffix.lower() in _COMPRESSED else path.name).stem
+
+
+def _genes(
+    alignments: Iterable[FilePath], tree: FilePath | None, tree_suffix: str | None
+) -> dict[str, _Gene]:
+    """By their names in lower case, since some file systems ignore case."""
     paths = [Path(alignments)] if isinstance(alignments, str | os.PathLike) else list(map(Path, alignments))
     if not paths:
         raise InputError("A batch needs at least one alignment.")
-    stems = [Path(path.stem if path.suffix.lower() in _COMPRESSED else path.name).stem for path in paths]
-    uses = Counter(stem.casefold() for stem in stems)
+    uses = Counter(_stem(path).casefold() for path in paths)
     genes: dict[str, _Gene] = {}
-    for path, stem in zip(paths, stems, strict=True):
-        name = stem if uses[stem.casefold()] == 1 else f"{path.absolute().parent.name}-{stem}"
-        if name.casefold() in genes:
+    for path in paths:
+        own_tree = None if tree_suffix is None else path.parent / f"{_stem(path)}.{tree_suffix.lstrip('.')}"
+        gene = _Gene(path, own_tree if tree is None else Path(tree), uses[_stem(path).casefold()] > 1)
+        if (other := genes.setdefault(gene.names[0].casefold(), gene)) is not gene:
             raise InputError(
-                f"{genes[name.casefold()].alignment} and {path} would both be the gene {name!r}. Rename one."
+                f"{other.alignment} and {path} would both be the gene {gene.names[0]!r}. Rename one."
             )
-        own_tree = None if tree_suffix is None else path.parent / f"{stem}.{tree_suffix.lstrip('.')}"
-        genes[name.casefold()] = _Gene(name, path, own_tree if tree is None else Path(tree))
-    return list(genes.values())
+    return genes
 
 
-class _Folder:
-    """`fits/GENE.json` is the saved fit. `rows/GENE.json`, written after it, marks the gene as finished."""
-
-    def __init__(self, path: Path, overwrite: bool) -> None:
-        self._path, self._overwrite = path, overwrite
-        check_destination([path / "genes.csv"], overwrite=overwrite or (path / _OURS).exists())
-        write_file(path / _OURS, "Each file here marks a gene as finished.\n", overwrite=True)
-
-    def finished(self, gene: str, fingerprint: str) -> Row | None:
-        record = _record(self._path / "rows" / f"{gene}.json")
-        if record and record["fingerprint"] == fingerprint:
-            return record["row"] if (self._path / "fits" / f"{gene}.json").exists() else None
-        if record and not self._overwrite:
-            raise InputError(
-                f"{self._path} holds a result for {gene} from other data or settings. Choose another folder, "
-                "or replace it with --overwrite (in Python, overwrite=True)."
-            )
-        if record:
-            remove_files([self._path / "rows" / f"{gene}.json"])
-        return None
-
-    def keep(self, gene: str, fingerprint: str, row: Row, saved_fit: str) -> Row:
-        write_file(self._path / "fits" / f"{gene}.json", saved_fit, overwrite=True)
-        record = json.dumps({"fingerprint": fingerprint, "row": row})
-        write_file(self._path / "rows" / f"{gene}.json", record, overwrite=True)
-        return row
-
-    def write_table(self, rows: dict[str, Row]) -> None:
-        """Genes finished by earlier runs stay in the table, unless this run was to replace them."""
-        records = filter(None, map(_record, (self._path / "rows").glob("*.json")))
-        earlier = {record["row"]["gene"]: record["row"] for record in records}
-        every = earlier | rows if self._overwrite else rows | earlier
-        write_file(
-            self._path / "genes.csv",
-            csv_text(_table([every[gene] for gene in sorted(every)])),
-            overwrite=True,
-        )
+def _name_in(folder: BatchFolder, gene: _Gene, request: _Request, taken: tuple[dict[str, _Gene], ...]) -> str:
+    """A gene keeps the name under which it was saved, whichever files come with it now."""
+    name, alias = gene.names
+    if alias not in folder.records or any(alias in names or alias.casefold() in names for names in taken):
+        return name
+    for candidate in name, alias:
+        if candidate in folder.records and not _change_of_data(folder, candidate, gene, request):
+            return candidate
+    was_named_after_its_folder = _stem(Path(folder.records[alias].source)) == name
+    return alias if was_named_after_its_folder else name
 
 
-def _record(path: Path) -> dict[str, Any] | None:
+def _change_of_data(folder: BatchFolder, name: str, gene: _Gene, request: _Request) -> str | None:
+    """How the gene's files differ from the data of the fit saved under `name`, if they do."""
+    record = folder.records[name]
     try:
-        record = json.loads(path.read_bytes())
-        return record if record["fingerprint"] and record["row"]["gene"] else None
-    except (OSError, ValueError, KeyError, TypeError):
-        return None
+        files = gene.read()
+        fingerprint = request.fingerprint(files)
+        if fingerprint != record.fingerprint and request.checksums(files) != record.checksums:
+            return f"The fit of {name} is from another alignment or tree than {gene.alignment} has now."
+    except InputError as error:
+        return f"The fit of {name} is from files that cannot be read now: {error}"
+    folder.confirm(name, fingerprint)
+    return None
 
 
-def _fingerprint(files: list[sources.Upload], options: dict[str, Any]) -> str:
-    parts = [hashlib.sha256(file.content).hexdigest() for file in files]
-    return hashlib.sha256(json.dumps([parts, options], sort_keys=True).encode()).hexdigest()
-
-
-def _fit_gene(files: list[sources.Upload], options: dict[str, Any]) -> tuple[Row, str]:
-    result = fit(files[0], files[1] if len(files) > 1 else None, **options)
-    keys = "model", "n_sites", "log_likelihood", "n_parameters", "aic", "bic", "converged", "alpha"
-    row = {key: getattr(result, key) for key in keys}
-    row |= {"n_taxa": result.inputs.alignment.n_taxa, "tree_length": float(result.curves.lengths.sum())}
-    if result.spec.rates.kind != "GC":
-        for number, (rate, weight) in enumerate(zip(result.rates, result.weights, strict=True), 1):
-            row |= {f"rate_{number}": rate, f"weight_{number}": weight}
-    return row, saved_text(result)
-
-
-def _failure(gene: _Gene, error: Exception) -> Row:
-    message = (
-        str(error) if isinstance(error, InputError) else f"{gene.alignment}: {type(error).__name__}: {error}"
-    )
-    return {"gene": gene.name, "error": message}
-
-
-def _table(rows: list[Row]) -> "pd.DataFrame":
-    import pandas as pd
-
-    columns = list(dict.fromkeys([*_COLUMNS.split(), *(key for row in rows for key in row)]))
-    kinds = dict.fromkeys(("n_taxa", "n_sites", "n_parameters"), "Int64") | {
-        "converged": "boolean",
-        "alpha": "float",
+def _make_room(
+    folder: BatchFolder, genes: dict[str, _Gene], request: _Request, shared: dict[str, Any], overwrite: bool
+) -> Iterator[Step[Any]]:
+    """Leave only results that agree with this batch, or refuse it before anything has changed."""
+    cut_short = [name for name in folder.faults if name in genes and folder.is_cut_short(name)]
+    conflicts = {
+        name: fault for name, fault in folder.faults.items() if name in genes and name not in cut_short
     }
-    return pd.DataFrame(rows, columns=columns).astype(kinds)
+    for name, record in list(folder.records.items()):
+        if changed := [
+            f"{key}: {value}" for key, value in record.settings.items() if shared.get(key) != value
+        ]:
+            conflicts[name] = f"The fit of {name} has other settings ({', '.join(changed)})."
+        elif name in genes and (change := _change_of_data(folder, name, genes[name], request)):
+            conflicts[name] = change
+        yield Step(_CHECKING)
+    for name, gene in genes.items():
+        stem = gene.names[1]
+        unclaimed = folder.records.get(stem) if gene.is_ambiguous and stem not in genes else None
+        if unclaimed and folder.records.get(name, unclaimed).checksums == unclaimed.checksums:
+            conflicts[stem] = f"The fit of {stem} may be an earlier one of {name}, which would count twice."
+    reasons = [*conflicts.values(), *(f"{path} is not a batch's file." for path in folder.foreign_files())]
+    if reasons and not overwrite:
+        more = f" There are {len(reasons)} such conflicts." * (len(reasons) > 1)
+        raise InputError(
+            f"{folder.path} holds something other than this batch's results. {reasons[0]}{more} "
+            f"Choose another folder, or replace what differs with {OPTION['overwrite']}."
+        )
+    # Nothing will take the place of a gene that is not in this batch, so its fit is not deleted.
+    others = [name for name in conflicts if name not in genes]
+    aside = folder.clear(remove=[*cut_short, *(conflicts.keys() & genes.keys())], set_aside=others)
+    if others:
+        logging.getLogger("ratescape").warning(
+            "Fits that do not belong with this batch (%d) have been moved to %s.", len(others), aside
+        )
+    folder.write_cache()
+
+
+def _fit_the_rest(
+    folder: BatchFolder, genes: dict[str, _Gene], request: _Request, executor: Executor
+) -> "Iterator[Step[pd.DataFrame]]":
+    errors: dict[str, str] = {}
+    running: dict[Future[tuple[Record, str]], tuple[str, int]] = {}
+    waiting = [name for name in reversed(genes) if name not in folder.records]
+    done, watch = [name for name in genes if name in folder.records], ClusterWatch(executor)
+
+    def step() -> "Step[pd.DataFrame]":
+        count = len(done)
+
+        def table() -> "pd.DataFrame":
+            return gene_table(list(filter(set(done[:count]).__contains__, genes)), folder.records, errors)
+
+        return Step(f"{count} of {len(genes)} genes", count / len(genes), None, table)
+
+    def submit(name: str) -> None:
+        try:
+            files = genes[name].read()
+            running[executor.submit(request.fit, files)] = name, sum(len(file.content) for file in files)
+        except InputError as error:
+            errors[name] = str(error)
+            done.append(name)
+        except Exception as error:  # each executor has its own way to say that it is gone
+            raise InputError(f"{_LOST} ({error})") from error
+
+    def collect() -> None:
+        ready = wait(running, timeout=_STEP_SECONDS, return_when=FIRST_COMPLETED).done
+        for future in (future for future in ready if not future.cancelled()):
+            name, _ = running.pop(future)
+            try:
+                folder.keep(name, *future.result())
+            except InputError as error:
+                errors[name] = str(error)
+            except Exception as error:  # whatever stops one gene, a lost worker included, spares the others
+                errors[name] = f"{genes[name].alignment}: {type(error).__name__}: {error}"
+            done.append(name)
+        if any(future.cancelled() for future in running):
+            raise InputError(_LOST)
+        if not ready:
+            watch.warn_if_no_workers()
+
+    try:
+        while waiting or running:
+            in_flight = sum(size for _, size in running.values())
+            if waiting and len(running) < _TASKS_IN_FLIGHT and in_flight <= _BYTES_IN_FLIGHT:
+                submit(waiting.pop())
+            else:
+                collect()
+            yield step()
+    finally:
+        for future in running:
+            future.cancel()
+        folder.write_table(errors)
+    yield step()

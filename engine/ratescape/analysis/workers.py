@@ -1,10 +1,12 @@
-"""The default executor of `ratescape batch`."""
+"""Where the genes of a batch run: in local processes, or on a Dask cluster."""
 
+import logging
 import multiprocessing
+import os
 import signal
 import threading
 from collections.abc import Callable
-from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
@@ -22,6 +24,7 @@ class LocalWorkers(ThreadPoolExecutor):
         self._own = threading.local()
         self._pools: list[ProcessPoolExecutor] = []
         self._other_children = set(multiprocessing.active_children())
+        self._starting, self._is_stopped = threading.Lock(), False
 
     def submit(self, function: Callable[..., Any], /, *arguments: Any, **options: Any) -> Future[Any]:
         return super().submit(self._run, partial(function, *arguments, **options))
@@ -29,22 +32,61 @@ class LocalWorkers(ThreadPoolExecutor):
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
         """Stop at once. Whatever still runs has been given up."""
         super().shutdown(wait=False, cancel_futures=True)
+        with self._starting:  # or a worker could start just after the others are killed
+            self._is_stopped = True
         for process in set(multiprocessing.active_children()) - self._other_children:
             process.kill()
         for pool in self._pools:
             pool.shutdown(cancel_futures=True)
 
     def _run(self, task: Callable[[], Any]) -> Any:
-        if not hasattr(self._own, "pool"):
-            self._own.pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _start_worker)
-            self._pools.append(self._own.pool)
         try:
-            return self._own.pool.submit(task).result()
+            return self._start(task).result()
         except BrokenExecutor:
             del self._own.pool
             raise RuntimeError("its worker process was killed, perhaps for lack of memory") from None
 
+    def _start(self, task: Callable[[], Any]) -> Future[Any]:
+        with self._starting:
+            if self._is_stopped:
+                raise RuntimeError("the workers were stopped")
+            if not hasattr(self._own, "pool"):
+                self._own.pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _start_worker)
+                self._pools.append(self._own.pool)
+            return self._own.pool.submit(task)
+
 
 def _start_worker() -> None:
     set_threads(1)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to handle
+    for number in signal.SIGINT, signal.SIGTERM:
+        signal.signal(number, signal.SIG_IGN)  # stopping is for the parent to handle
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+
+
+def _exit_with_parent() -> None:
+    """A parent that is killed outright cannot stop its workers."""
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    parent.join()
+    os._exit(1)
+
+
+class ClusterWatch:
+    """Says when a Dask cluster has no workers. That is no error: they may be waiting in a job queue."""
+
+    def __init__(self, executor: Executor) -> None:
+        # Dask has no public way from an executor to its client.
+        self._client = (
+            vars(executor)["_client"] if type(executor).__module__.startswith("distributed.") else None
+        )
+        self._had_workers = True
+
+    def warn_if_no_workers(self) -> None:
+        if self._client is None or self._client.status != "running":
+            return
+        has_workers = self._client.scheduler_info(n_workers=0)["n_workers"] > 0
+        if self._had_workers and not has_workers:
+            logging.getLogger("ratescape").warning(
+                "The Dask cluster has no workers. Waiting for one to join."
+            )
+        self._had_workers = has_workers

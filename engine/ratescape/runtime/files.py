@@ -56,6 +56,15 @@ def remove_files(paths: Iterable[Path]) -> None:
             raise InputError(f"{path}: cannot replace the file: {error.strerror}.") from None
 
 
+def move_file(path: Path, destination: Path) -> None:
+    _refuse_existing([destination])
+    try:
+        destination.parent.mkdir(exist_ok=True)
+        path.rename(destination)
+    except OSError as error:
+        raise InputError(f"{path}: cannot move the file: {error.strerror}.") from None
+
+
 def check_destination(paths: list[Path], *, overwrite: bool) -> None:
     """Refuse before the work starts what could not be written after it. The paths share one folder."""
     if not overwrite:

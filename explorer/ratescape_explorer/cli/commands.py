@@ -1,5 +1,6 @@
 """What each subcommand does. Each returns the exit status."""
 
+import logging
 import os
 import signal
 from argparse import Namespace
@@ -116,5 +117,9 @@ def _executor(scheduler: str | None) -> Iterator[Executor]:
         client = Client(scheduler, timeout=10)
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot reach a Dask scheduler at {scheduler!r}: {error}") from None
-    with client:
+    try:
         yield client.get_executor(pure=False)
+    finally:
+        # If the scheduler is lost, closing cuts short the attempt to reconnect, and Dask logs a traceback.
+        logging.getLogger("distributed.client").disabled = True
+        client.close()
