@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from pair_oracles import (
     EXPECTED,
     F81,
     HKY,
+    MODELS,
     THESIS_TRUTH,
     exact_probabilities,
     models,
@@ -93,17 +95,40 @@ def test_tiny_divergences_match_50_digit_arithmetic(nudge):
     assert compare(model, [0.2, 0.7], THESIS_TRUTH, rival).divergence == close(float(exact), 1e-13 / nudge)
 
 
-def test_simulated_data_decide_as_often_as_stated():
-    found = compare(HKY, [0.2, 0.9], THESIS_TRUTH, RateDistribution([0.75]))
-    p, q = found.truth_tables.reshape(2, 16), found.rival_tables.reshape(2, 16)
+@pytest.mark.parametrize(
+    ("distances", "rival"),
+    [
+        ([0.2], RateDistribution([0.7713])),
+        ([0.2], two_classes([0, 0.96], 0.178)),
+        ([0.2, 0.9], RateDistribution([0.75])),
+    ],
+)
+def test_the_sites_needed_give_a_5_percent_test_95_percent_power(distances, rival):
+    found = compare(HKY, distances, THESIS_TRUTH, rival)
+    p, q = found.truth_tables.reshape(-1, 16), found.rival_tables.reshape(-1, 16)
     random = np.random.default_rng(1)
 
-    def leads(source, sites):
-        return (random.multinomial(round(sites), source, (40000, 2)) * np.log(p / q)).sum(axis=(1, 2))
+    def leads(source):
+        counts = random.multinomial(round(found.sites), source, (40000, len(distances)))
+        return (counts * np.log(p / q)).sum(axis=(1, 2))
 
-    assert np.mean(leads(p, found.sites) > 0) == pytest.approx(0.9995, abs=0.0004)
-    critical = np.quantile(leads(q, found.sites / 4), 0.95)
-    assert np.mean(leads(p, found.sites / 4) > critical) == pytest.approx(0.95, abs=0.01)
+    assert np.mean(leads(p) > np.quantile(leads(q), 0.95)) == pytest.approx(0.95, abs=0.01)
+
+
+@pytest.mark.parametrize("text", ["K80{5}", HKY, MODELS["F84"], "GTR{1.5,4,0.7,1.2,6}+F{.4,.3,.2,.1}", F81])
+def test_information_with_unknown_exchange_parameters_matches_finite_differences(text):
+    model, distances = substitution_model(text), [0.5, 1.3]
+
+    def probabilities(point):
+        moved = replace(model, parameters=tuple(point[3:]))
+        return np.array(exact_probabilities(moved, distances, two_classes(point[:2], point[2])))
+
+    point = np.array([0.4, 1.6, 0.3, *model.parameters])
+    steps = 1e-5 * np.eye(len(point))
+    slopes = np.array([(probabilities(point + step) - probabilities(point - step)) / 2e-5 for step in steps])
+    expected = ((slopes / probabilities(point)) @ slopes.T).astype(float)
+    found = fisher_information(model, distances, two_classes([0.4, 1.6], 0.3), kappa_known=False)
+    assert found.matrix == close(expected, 1e-6)
 
 
 def test_a_difference_lost_in_rounding_is_not_called_impossible():

@@ -1,5 +1,7 @@
+from functools import partial
 from itertools import product
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -7,6 +9,7 @@ from hypothesis import strategies as st
 from pair_oracles import EXPECTED, HKY, MODELS
 from ratescape.identifiability import check_tree, supported_classes
 from ratescape.models.rates import RateDistribution
+from ratescape.models.substitution import SubstitutionModel
 from ratescape.runtime.errors import InputError
 
 RATES = (0.3, 1.1, 2.3, 3.7, 5.3, 7.1, 9.7)
@@ -52,6 +55,26 @@ def test_models_that_coincide_have_the_same_rank():
     lengths = [0.1, 0.2, 0.35]
     assert check_tree("HKY{1}+F{.4,.3,.2,.1}", lengths, 4).rank == check_tree("JC", lengths, 4).rank == 4
     assert check_tree("F84{2}+FQ", lengths, 12).rank == check_tree("K80{5}", lengths, 12).rank
+
+
+def test_a_model_is_judged_by_its_values_and_not_its_name():
+    lengths, freqs = [0.1, 0.2, 0.35], "+F{.35,.2,.35,.1}"
+    for model, same in [
+        ("GTR{1,5,1,1,5}" + freqs, "HKY{5}" + freqs),
+        ("GTR{1,1,1,1,1}+FQ", "JC"),
+        # F84's two equal eigenvalues, through kappas that no decimal holds.
+        (f"TN93{{{1 + 2 / 0.7},{1 + 2 / 0.3}}}" + freqs, "F84{2}" + freqs),
+    ]:
+        assert check_tree(model, lengths, 12).rank == check_tree(same, lengths, 12).rank
+
+
+def test_a_new_model_with_unequal_transversions_is_refused():
+    class ThreeSubstitutionTypes(SubstitutionModel):
+        exchangeabilities = np.array([1, 5, 2, 2, 5, 1.0])
+
+    for check in partial(check_tree, classes=2), supported_classes:
+        with pytest.raises(InputError, match="has 1, 2, 2, 1"):
+            check(ThreeSubstitutionTypes("TN93", (5, 2)), QUARTET)
 
 
 @pytest.mark.parametrize(

@@ -52,6 +52,25 @@ def test_the_thesis_setting_is_identifiable_but_hopeless():
     assert check_pair(HKY, [0.2, 2], 2).status == "feasible"
 
 
+@pytest.mark.parametrize(
+    ("distances", "slow", "known", "unknown"), [([0.5, 0.6], 0.4, 4.1e6, 25e6), ([0.5], 0, 2300, 44_000)]
+)
+def test_learning_kappa_too_costs_sites(distances, slow, known, unknown):
+    options = {"truth": two_classes([slow, 1.6], 0.5), "pin_zero": slow == 0}
+    for kappa_known, sites in (True, known), (False, unknown):
+        verdict = check_pair(HKY, distances, 2, kappa_known=kappa_known, **options)
+        assert float(f"{verdict.sites:.2g}") == sites
+
+
+@pytest.mark.parametrize("truth", [two_classes([1, 1], 0.5), two_classes([0.4, 1], 0)])
+def test_a_single_true_rate_has_twins_only_with_one_equation(truth):
+    k80, f81 = (check_pair(model, [0.5], 2, truth=truth) for model in ("K80{5}", F81))
+    assert k80.identifiable and k80.unique_among_all and "twins" not in str(k80)
+    assert k80.sites == check_pair("K80{5}", [0.5], 1).sites
+    assert not f81.identifiable and "twins" in str(f81)
+    assert not check_pair("K80{5}", [0.5], 2, truth=truth, kappa_known=False).identifiable
+
+
 def test_merging_eigenvalues_raise_the_cost_steadily_and_only_equal_ones_are_impossible():
     verdicts = [check_pair(f"HKY{{{1 + 10.0**-power}}}+F{{.4,.3,.2,.1}}", [1], 2) for power in range(1, 12)]
     assert {verdict.status for verdict in verdicts} == {"hopeless"}

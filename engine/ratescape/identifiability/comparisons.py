@@ -19,8 +19,9 @@ from ratescape.runtime.html import summary_html
 ROUNDING = 1e-14
 # Counts of sites stop here: larger ones rest on differences that double precision does not resolve.
 MOST_SITES = 1e26
-# The truth's expected lead in log-likelihood must be 3.29 standard deviations.
-_SQUARED_LEAD = (2 * NormalDist().inv_cdf(0.95)) ** 2
+# Choosing the setting with the higher likelihood errs 5% of the time, whichever is true, once the
+# expected lead in log-likelihood is 1.645 standard deviations.
+_SQUARED_LEAD = NormalDist().inv_cdf(0.95) ** 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,9 +29,9 @@ class Comparison:
     """A truth and a rival. `truth_tables` and `rival_tables` are (pairs, 4, 4) pattern probabilities.
 
     `divergence` is Kullback-Leibler: the log-likelihood that the rival loses for each site, summed over
-    pairs. `sites` is the length of each pair at which the truth has the higher likelihood in 99.95% of data
-    sets; a test at the 5% level reaches 95% power with a quarter as many. It is infinite only when no data
-    could decide: for `twins`, and when the rival is the truth itself.
+    pairs. `sites` is the length of each pair at which a likelihood-ratio test at the 5% level has 95% power,
+    by the normal approximation. It is infinite only when no data could decide: for `twins`, and when the
+    rival is the truth itself.
     """
 
     truth: RateDistribution

@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ratescape.identifiability.moments import pair_design, parameter_indices, parameter_names
+from ratescape.identifiability.moments import PairDesign, pair_design, parameter_indices, parameter_names
 from ratescape.models.rates import RateDistribution
-from ratescape.models.substitution import SubstitutionModel
+from ratescape.models.substitution import PARAMETER_NAMES, SubstitutionModel
 from ratescape.runtime.arrays import Floats
 from ratescape.runtime.errors import InputError
 from ratescape.runtime.html import summary_html
@@ -60,10 +60,12 @@ def fisher_information(
     truth: RateDistribution,
     *,
     fixed: Iterable[str] = (),
+    kappa_known: bool = True,
 ) -> Information:
     """The information at `truth`, with the parameters named in `fixed` (such as "rate1", "weight2") known.
 
-    The last free weight makes up the sum to 1, so it is no parameter.
+    The last free weight makes up the sum to 1, so it is no parameter. Without `kappa_known`, the model's
+    exchange parameters are estimated too, and come last.
     """
     design = pair_design(model, distances)
     rates, weights = truth.arrays()
@@ -77,14 +79,39 @@ def fisher_information(
     if not free:
         raise InputError("Every parameter is fixed, so there is nothing to learn.")
 
+    names = [parameter_names(truth.classes)[index] for index in free]
     # Working on the square root of the information doubles the digits of its small eigenvalues.
-    whitening = np.linalg.qr((design.loadings / np.sqrt(design.probabilities(truth))).T, mode="r")
-    root = whitening @ derivatives[free, :-1].T
+    scale = np.sqrt(design.probabilities(truth))[:, None]
+    by_marks = design.loadings.T / scale
+    if kappa_known:
+        root = np.linalg.qr(by_marks, mode="r") @ derivatives[free, :-1].T
+    else:
+        names += PARAMETER_NAMES[design.model.name]
+        root = np.hstack([by_marks @ derivatives[free, :-1].T, _by_exchange(design, truth).T / scale])
     _, singular, directions = np.linalg.svd(root)
     singular = np.where(singular > 1e-14 * singular.max(initial=0.0), singular, 0.0)
-    eigenvalues = np.pad(singular**2, (0, len(free) - len(singular)))
-    names = tuple(parameter_names(truth.classes)[index] for index in free)
-    return Information(names, root.T @ root, eigenvalues[::-1], directions[::-1].T, derivatives[free, -1])
+    eigenvalues = np.pad(singular**2, (0, len(names) - len(singular)))
+    mean_rate = np.pad(derivatives[free, -1], (0, len(names) - len(free)))
+    return Information(tuple(names), root.T @ root, eigenvalues[::-1], directions[::-1].T, mean_rate)
+
+
+def _by_exchange(design: PairDesign, truth: RateDistribution) -> Floats:
+    """(parameters, 16 x pairs): the derivatives of the pattern probabilities by kappa and its like."""
+    from scipy.linalg import expm_frechet
+
+    model, count = design.model, len(design.model.parameters)
+    flows = np.outer(model.pi, model.pi)[np.triu_indices(4, 1)]
+    derivatives = np.zeros((count, len(design.distances), 4, 4))
+    for index, step in enumerate(np.eye(count)):
+        moved = replace(model, parameters=tuple(model.parameters + step))
+        # Exchangeabilities are linear in each parameter, so a whole step gives the exact direction in
+        # which Q moves. The change of normalisation along that step gives its length.
+        slope = (moved.q - model.q) * (flows @ moved.exchangeabilities) / (flows @ model.exchangeabilities)
+        for pair, distance in enumerate(design.distances):
+            for rate, weight in zip(truth.rates, truth.weights, strict=True):
+                time = rate * distance
+                derivatives[index, pair] += weight * expm_frechet(time * model.q, time * slope)[1]
+    return (model.pi[:, None] * derivatives).reshape(count, 16 * len(design.distances))
 
 
 def spread_rates(classes: int, *, pin_zero: bool = False) -> RateDistribution:

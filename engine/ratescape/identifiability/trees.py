@@ -9,7 +9,7 @@ then a proof, and a lower one is wrong only if the random values hit a root.
 
 import math
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Literal
@@ -25,6 +25,9 @@ from ratescape.runtime.html import summary_html
 
 # (p - 1)/2 is prime too, so powers do not repeat early, and four products fit in 64 bits.
 _PRIME = 2_147_483_579
+# Positions among the exchangeabilities AC, AG, AT, CG, CT, GT.
+_TRANSITIONS, _TRANSVERSIONS = [1, 4], [0, 2, 3, 5]
+_ROUNDING = 1e-13
 BranchLengths = Literal["fixed", "fit"]
 
 
@@ -75,7 +78,8 @@ def check_tree(
     """Can this tree determine `classes` rates and their weights?
 
     `lengths` has the tips and then the inner branches of (1,2,3), ((1,2),3,4) or ((1,2),5,(3,4)). With
-    `branch_lengths="fit"` they are unknown too, but for the first, which sets the scale.
+    `branch_lengths="fit"` they are unknown too, but for the first, which sets the scale. The model may
+    have any name, but is refused unless its four transversions have one exchangeability, as in TN93.
     """
     truth = checked_truth(classes, truth)
     model = _checked(model, lengths, branch_lengths)
@@ -123,10 +127,11 @@ def _checked(
     if branch_lengths not in ("fixed", "fit"):
         raise InputError(f"branch_lengths must be 'fixed' or 'fit', not {branch_lengths!r}.")
     model = substitution_model(model)
-    if model.name == "GTR":
+    transversions = model.exchangeabilities[_TRANSVERSIONS]
+    if not np.ptp(transversions) < _ROUNDING * transversions.max():
         raise InputError(
-            "Exact ranks need rational eigenvalues, which GTR lacks. Use TN93: a typical GTR supports at "
-            "least as many classes."
+            "Exact ranks need the eigenvalues of TN93, or of a model within it: all four transversions must "
+            f"have one exchangeability. This {model.name} has {', '.join(f'{x:g}' for x in transversions)}."
         )
     return model
 
@@ -163,20 +168,22 @@ def _rational_spectrum(model: SubstitutionModel) -> tuple[np.ndarray, np.ndarray
     """Frequencies, four eigenvalues and their projectors, as fractions. Scaling Q does not change a rank."""
     pi = _decimals(model.freqs)
     pi /= pi.sum()
-    kappas = _decimals(model.parameters or [1.0])
+    kappas = model.exchangeabilities[_TRANSITIONS] / model.exchangeabilities[_TRANSVERSIONS[0]]
+    # Rounding the decay rates, and not the kappas, keeps equal those that are equal, as in F84.
+    decays = _decimals(1 + (model.pi[:2] + model.pi[2:]) * (kappas - 1))
     eigenvalues, projectors = [Fraction(0), Fraction(-1)], [np.tile(pi, (4, 1))]
     redraw_within = np.zeros((4, 4), dtype=object)
-    for members, kappa in (np.array([1, 0, 1, 0]), kappas[0]), (np.array([0, 1, 0, 1]), kappas[-1]):
+    for members, decay in zip(np.array([[1, 0, 1, 0], [0, 1, 0, 1]]), decays, strict=True):
         share = pi @ members
         redraw = np.outer(members, members * pi / share)
-        eigenvalues.append(-1 - (kappa if model.name == "F84" else share * (kappa - 1)))
+        eigenvalues.append(-decay)
         projectors.append(np.diag(members) - redraw)
         redraw_within += redraw
     projectors.insert(1, redraw_within - projectors[0])
     return pi, np.array(eigenvalues), np.array(projectors)
 
 
-def _decimals(values: Sequence[float]) -> np.ndarray:
+def _decimals(values: Iterable[float]) -> np.ndarray:
     """The decimals that were meant, so that 0.1 + 0.2 equals 0.3."""
     return np.array([Fraction(f"{value:.12g}") for value in values], dtype=object)
 

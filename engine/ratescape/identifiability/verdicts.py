@@ -24,11 +24,11 @@ _PRECISION = 0.05
 
 @dataclass(frozen=True)
 class PairVerdict:
-    """Whether `truth.classes` distinct rates with positive weights are the only ones that give their data.
+    """Whether `truth` is the only distribution with `truth.classes` classes or fewer that gives its data.
 
-    The equations are M(s) = `moments` for s in `marks`. `identifiable` does not depend on `truth`; `sites`
-    does. It is the length of each pair that gives every weight (or a lone rate) a standard error of 0.05,
-    with the model and distances known, and is infinite only when the model is not identifiable.
+    The equations are M(s) = `moments` for s in `marks`. `identifiable` is the same for every truth with
+    distinct rates and positive weights. `sites` is the length of each pair that gives every weight (or a
+    lone rate) a standard error of 0.05, and is infinite only when the truth is not identifiable.
     `unique_among_all` says that no distribution with any number of classes gives the truth's data.
     """
 
@@ -62,7 +62,7 @@ class PairVerdict:
         lead = (
             "Identifiable in principle, hopeless in practice" if self.status == "hopeless" else "Identifiable"
         )
-        target = "the rate" if self.truth.classes == 1 else "the weights"
+        target = "the rate" if merged(self.truth).classes == 1 else "the weights"
         cost = f"Learning {target} to ±{_PRECISION} would take {spoken_count(self.sites)} sites."
         return f"{lead}. {self.reason} {cost}"
 
@@ -83,7 +83,7 @@ def check_pair(
     """Can pairs at these distances determine `classes` rates and their weights?
 
     `pin_zero` holds the first rate at 0. Without `kappa_known`, all of the model's exchange parameters are
-    unknown. The cost in sites is taken at `truth`, which defaults to well-separated rates.
+    unknown, and the cost in sites includes learning them. `truth` defaults to well-separated rates.
     """
     truth = checked_truth(classes, truth, pin_zero=pin_zero)
     design = pair_design(model, distances)
@@ -94,15 +94,29 @@ def check_pair(
     n_equations = len(design.marks) + _rank(np.array(ties))
     n_extra = _rank(nuisance[mark_of >= 0])
     n_unknowns = 2 * classes - 1 - pin_zero + n_extra
-    identifiable = distances_known and n_equations >= n_unknowns
+    distinct = merged(truth)
+    against_any_rival = 2 * distinct.classes - (0 in distinct.rates)
+    # Where the truth has fewer distinct rates than its rivals, the rule for any rival applies.
+    degenerate = distinct.classes < classes
+    needed = against_any_rival + n_extra if degenerate else n_unknowns
+    identifiable = distances_known and n_equations >= needed
 
-    reason = f"The data give {_counted(n_equations, 'equation')} for {_counted(n_unknowns, 'unknown')}"
+    reason = f"The data give {_counted(n_equations, 'equation')}"
+    if degenerate:
+        reason = (
+            f"The truth has only {_counted(distinct.classes, 'distinct rate')}. {reason}, where ruling out "
+            f"every other distribution takes {needed}"
+        )
+    else:
+        reason += f" for {_counted(n_unknowns, 'unknown')}"
     if not distances_known:
-        shape = "can" if n_equations >= n_unknowns - 1 else "cannot"
+        shape = "can" if n_equations >= needed - 1 else "cannot"
         reason += (
             ", and they see rates only as distance × rate: double the distances, halve the rates, and "
             f"nothing changes. Up to that scale, the distribution {shape} be determined."
         )
+    elif degenerate:
+        reason += "." if identifiable else ", so twins fit them exactly."
     elif not identifiable:
         reason += f", so a {n_unknowns - n_equations}-dimensional family of twins fits them exactly."
     else:
@@ -111,7 +125,6 @@ def check_pair(
             f", so no other{nearby} distribution with {_counted(classes, 'class', 'es')} fits them exactly."
         )
 
-    present = {rate for rate, weight in zip(truth.rates, truth.weights, strict=True) if weight > 0}
     certain = distances_known and n_equations - len(design.marks) == n_extra
     return PairVerdict(
         identifiable,
@@ -121,9 +134,18 @@ def check_pair(
         marks=tuple(design.marks.tolist()),
         moments=tuple(moment_curve(truth, design.marks).tolist()),
         truth=truth,
-        sites=_sites_to_learn(design, truth, pin_zero) if identifiable else math.inf,
-        unique_among_all=certain and len(design.marks) >= 2 * len(present) - (0 in present),
+        sites=_sites_to_learn(design, distinct, pin_zero, kappa_known) if identifiable else math.inf,
+        unique_among_all=certain and len(design.marks) >= against_any_rival,
     )
+
+
+def merged(distribution: RateDistribution) -> RateDistribution:
+    """The same distribution, without empty classes and with equal rates joined."""
+    weights: dict[float, float] = {}
+    for rate, weight in zip(distribution.rates, distribution.weights, strict=True):
+        if weight > 0:
+            weights[rate] = weights.get(rate, 0.0) + weight
+    return RateDistribution(weights, weights.values())
 
 
 def checked_truth(
@@ -142,8 +164,11 @@ def checked_truth(
     return truth
 
 
-def _sites_to_learn(design: PairDesign, truth: RateDistribution, pin_zero: bool) -> float:
-    information = fisher_information(design.model, design.distances, truth, fixed=["rate1"] * pin_zero)
+def _sites_to_learn(design: PairDesign, truth: RateDistribution, pin_zero: bool, kappa_known: bool) -> float:
+    fixed = ["rate1"] if pin_zero and truth.rates[0] == 0 and truth.classes > 1 else []
+    information = fisher_information(
+        design.model, design.distances, truth, fixed=fixed, kappa_known=kappa_known
+    )
     targets = [name for name in information.parameters if name.startswith("weight")] or ["rate1"]
     return min(max(information.sites_for(name, _PRECISION) for name in targets), MOST_SITES)
 
