@@ -11,7 +11,7 @@ from bokeh.document import Document
 from ratescape import identifiability as tools
 from ratescape.models.rates import RateDistribution
 from ratescape_explorer.pages.identifiability import IdentifiabilityView
-from ratescape_explorer.pages.identifiability.scene import TREES
+from ratescape_explorer.pages.identifiability.settings import TREES
 
 HKY = "HKY{5}+F{0.4,0.3,0.2,0.1}"
 TRUTH = RateDistribution([0, 1], [0.2, 0.8])

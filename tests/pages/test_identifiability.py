@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from playwright.sync_api import expect
 
 from browsing import bokeh_data, click_plot, copied_link, data_change, download, move_slider, visit
 from pair_oracles import HKY, THESIS_TRUTH
@@ -12,6 +13,7 @@ from ratescape.identifiability import check_pair, look_alike, profile, ridge
 from ratescape.models.substitution import PARAMETER_NAMES
 from ratescape_explorer.pages.identifiability import IdentifiabilityView
 from ratescape_explorer.plots import identifiability as plots
+from ratescape_explorer.shell.theme import THEME
 
 ALWAYS_DRAWN = {"distributions": [1, 3], "moments": [0, 1, 2], "gap": [1, 3], "sites": [4]}
 # The sources of the points that stand for the truth and the rival.
@@ -86,6 +88,54 @@ def test_kappa_then_the_frequencies_add_marks_and_break_the_twin():
         assert ("impossible" in view._lead.object) == twins
 
 
+def test_with_one_equation_the_weight_adjusts_only_as_far_as_a_twin_needs():
+    view = IdentifiabilityView(adjusts="both")
+    assert view.scene.comparison.twins and view._weight.imposed == 0.5
+    assert np.isinf(view.scene.landscape.ridge.sites).all()
+    view.rival_rate = 4
+    assert view.scene.comparison.twins and view._weight.imposed < 0.5
+    view.try_lesson(view.lessons[0])
+    view.adjusts = "both"
+    assert view.scene.comparison.twins and view._weight.imposed < 0.31
+
+
+def test_both_pairs_tables_are_shown_and_labelled():
+    view = IdentifiabilityView(distance2=2)
+    comparison, parts = view.scene.comparison, view._patterns.object.split("<h3>")[1:]
+    for pair, (part, distance) in enumerate(zip(parts, ("0.5", "2"), strict=True)):
+        assert f"at distance {distance}<" in part
+        for tables in comparison.truth_tables, comparison.rival_tables:
+            assert all(f"{value:.5f}" in part for value in tables[pair].flat)
+
+
+def test_a_pinned_rate_is_0_all_over_the_page_until_it_is_freed():
+    view = IdentifiabilityView(model="HKY")
+    for view.pin_zero, slow in (True, 0), (False, 0.4):
+        assert view.scene.comparison.truth.rates == view.verdicts.on_truth.truth.rates == (slow, 1.6)
+        assert view._truth_sliders[0].imposed == (0 if view.pin_zero else None)
+        assert ("the pin rules it out" in view._lead.object) == view.pin_zero
+
+
+def test_an_unknown_kappa_raises_the_cost():
+    view = IdentifiabilityView(link={"model": "HKY", "distance2": "0.6", "kappa_known": "false"})
+    assert "hopeless" in view._verdict.object and "about 25 million" in view._verdict.object
+
+
+@pytest.mark.parametrize(("model", "twins"), [("K80", False), ("F81", True)])
+def test_equal_true_rates_get_one_verdict(model, twins):
+    view = IdentifiabilityView(model=model, rate1=1.6, rival_rate=1, adjusts="both")
+    assert ("twins" in view._lead.object) == ("twins" in view._verdict.object) == twins
+    for figure in view._surface.figure, view._plots["sites"].pane.object:
+        assert ("Twins" in [item.label.value for item in figure.legend.items if item.visible]) == twins
+
+
+def test_the_script_draws_the_same_sample():
+    view, variables = IdentifiabilityView(data="sampled", seed=7, distance2=2), {}
+    exec(view.python(), variables)
+    np.testing.assert_array_equal(variables["curves"].counts, view.scene.landscape.curves.counts)
+    assert variables["lead"] == view.scene.lead
+
+
 def test_notebook_plots_compose_and_render():
     rival, marks = look_alike(HKY, [0.2], THESIS_TRUTH), check_pair(HKY, [0.2], 2).marks
     layout = (
@@ -117,7 +167,7 @@ def test_a_student_walks_the_twins_breaks_them_and_shares_the_result(page):
 
     page.get_by_role("button", name="Three marks").click()
     page.get_by_role("button", name="Try it").click()
-    page.get_by_text("about 6.1 billion sites").wait_for()
+    page.get_by_text("about 1.5 billion sites").wait_for()
     page.get_by_text("about 2.2 billion sites").wait_for()
     page.get_by_text("κ is known").click()
     page.get_by_text("3 equations for 4 unknowns").wait_for()
@@ -125,3 +175,18 @@ def test_a_student_walks_the_twins_breaks_them_and_shares_the_result(page):
     page.get_by_text("17 of 17").wait_for()
     assert b"HKY,2,3,4,impossible,inf" in download(page, "verdicts.csv")
     assert "rival_rate=0.38" in copied_link(page)
+
+
+@pytest.mark.browser
+def test_the_weight_slider_follows_the_rival_and_the_dark_colour_bar_is_legible(page):
+    visit(page, "/identifiability?model=K80&adjusts=both&theme=dark")
+    weight = page.get_by_role("slider", name="Weight f*")
+    expect(weight).to_have_attribute("aria-valuetext", "0.27")
+    expect(weight).to_be_disabled()
+    page.get_by_role("button", name="Adjusts γ₂*", exact=True).click()
+    expect(weight).to_have_attribute("aria-valuetext", "0.50")
+    expect(weight).to_be_enabled()
+
+    bokeh_data(page, "sites 0", "x")  # the last plot to be drawn
+    title = "Bokeh.documents[0].get_model_by_name('surface').right.find(model => model.type == 'Title')"
+    assert page.evaluate(f"{title}.text_color") == THEME["dark"]["palette"]["text"]["primary"]

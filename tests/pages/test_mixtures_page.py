@@ -1,3 +1,4 @@
+import re
 from urllib.parse import urlencode
 
 import holoviews as hv
@@ -14,6 +15,7 @@ from ratescape.runtime.errors import InputError
 from ratescape_explorer.pages.mixtures import MixturesView
 from ratescape_explorer.pages.mixtures.settings import MixtureSettings
 from ratescape_explorer.plots.mixtures import mixture_plot
+from ratescape_explorer.shell.settings import NO_SCRIPT
 from ratescape_explorer.shell.share import file_bytes
 
 MARKUP = "<img/src=x/onerror=window.ran=1>"
@@ -85,6 +87,47 @@ def test_it_embeds_on_an_alignment_and_survives_a_useless_quartet():
     view.quartet = (0, 1, 2, 4)
     assert view.current.result is None
     assert "under 2 sites" in view.current.lead.object and MARKUP not in view.current.lead.object
+
+
+def test_a_refused_file_replaces_the_last_result_and_is_forgotten_with_its_source():
+    view = MixturesView(Upload("mine.fasta", FASTA.encode()))
+    part = view.current
+    assert "mine.fasta" in part.lead.object
+    part._uploaded(Upload("bad.fasta", b"not an alignment"))
+    assert "bad.fasta" in part.lead.object
+    assert (view.downloads(), view.python(), part._results.visible) == ({}, NO_SCRIPT, False)
+    view.source = "primates"
+    assert part.result and view.quartet == (0, 1, 7, 8)
+    assert "bad.fasta" not in part.lead.object + part._reading.notice.text
+    view.source = "yours"
+    assert "Choose an alignment" in part.lead.object
+    part._uploaded(Upload("three.fasta", b">a\nACGT\n>b\nACGT\n>c\nACGA\n"))
+    assert "three.fasta: a linear test needs four sequences, but it has 3" in part.lead.object
+
+
+@pytest.mark.parametrize("test", ["JC", "K80", "TN93"])
+def test_infinite_data_give_plain_numbers(test):
+    view = MixturesView(part="tests", infinite=True, evolved="JC", test=test)
+    assert not re.search(r">(inf|-0)<", view.current._table.object)
+    exact = view.current.result.scoring_shares
+    view.param.update(infinite=False, sites=10**6)
+    assert view.current.result.scoring_sites / 10**6 == pytest.approx(exact, abs=0.002)
+
+
+def test_a_seed_stays_with_its_part():
+    view = MixturesView(part="tests", seed=9)
+    view.part = "five"
+    assert "seed=1)" in view.python()
+    view.part = "tests"
+    assert "seed=9)" in view.python()
+
+
+def test_finite_data_offer_nothing_while_the_next_study_waits(monkeypatch):
+    view = MixturesView(part="finite", model="CFN", replicates=10)
+    monkeypatch.setattr(view.current._progress, "start", lambda work: None)
+    view.seed = 2
+    view.current.run_if_stale()
+    assert (view.downloads(), view.python()) == ({}, NO_SCRIPT)
 
 
 def test_trees_are_drawn_to_scale():

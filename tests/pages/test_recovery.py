@@ -13,6 +13,7 @@ from ratescape.simulation import random_tree, recover
 from ratescape_explorer.pages.recovery import RecoveryView, words
 from ratescape_explorer.pages.recovery.report import Report
 from ratescape_explorer.plots.recovery import cloud_plot, error_plot, spread_plot
+from ratescape_explorer.shell.settings import NO_SCRIPT
 
 
 def assert_drawn(view):
@@ -65,6 +66,41 @@ def test_a_tree_cannot_be_given_a_pairs_billions_of_sites():
     assert "Stale" in view.stale.text
 
 
+def test_a_link_is_told_when_its_sites_are_lowered_and_may_ask_for_any_number():
+    link = {"replicates": "1", "with_em": "false"}
+    view = RecoveryView(link={**link, "taxa": "64", "sites": "1000000"})
+    assert "Using 20,000 sites, not 1,000,000" in view.limit_notice.text
+    view = RecoveryView(link={**link, "taxa": "5", "sites": "898"})
+    assert view.link_notice.text == view.limit_notice.text == ""
+    assert view.report.fits[["taxa", "sites"]].drop_duplicates().values.tolist() == [[5, 898]]
+
+
+def test_each_experiment_keeps_its_own_stopping_rule_and_seed():
+    view = RecoveryView(replicates=2, tolerance=1e-3, seed=5)
+    view.experiment = "thesis"
+    assert "20 reproduce" in view._lead.object and "ε" not in view._lead.object
+    view.experiment = "own"
+    assert (view.tolerance, view.seed) == (1e-3, 5)
+    view = RecoveryView(link={"experiment": "thesis", "tolerance": "0.001"})
+    assert "13 reproduce" in view._lead.object and "ε = 0.001" in view._lead.object
+
+
+@pytest.mark.parametrize("change", [{"seed": 77}, {"experiment": "sweep"}, {"starts": "1, 2"}], ids=str)
+def test_an_earlier_study_is_not_offered_while_the_next_waits_or_is_refused(change, monkeypatch):
+    view = RecoveryView(replicates=2)
+    monkeypatch.setattr(view.progress, "start", lambda work: None)
+    view.param.update(change)
+    view.run()
+    assert (view.downloads(), view.python(), view._results.visible) == ({}, NO_SCRIPT, False)
+
+
+def test_a_start_beyond_a_trees_close_axes_is_drawn_on_their_edge():
+    view = RecoveryView(taxa=16, sites=5000, replicates=1, starts="0.4, 0.5, 0.5", tolerance=1e-3)
+    start = view._surface.figure.select_one({"name": "mark Start"}).data
+    assert start["y"][0] == view.report.surface.rates2[0] > 0.5
+    assert "A start on the edge" in view._caption.object
+
+
 def test_the_sweep_and_its_script():
     view = RecoveryView(experiment="sweep", sweep_replicates=2)
     assert_drawn(view)
@@ -91,6 +127,7 @@ def test_the_first_row_alone_can_be_shown(experiment):
     first = recover(replace(plan.studies[0], replicates=1))[:1]
     view._draw(Report(plan, first, None if experiment == "sweep" else view.report.surface))
     assert "the first 1 of" in words.lead(view.report)
+    assert "only the first 1 fits" in view.python()
 
 
 def test_plots_keep_runaway_rates_in_sight():

@@ -1,5 +1,7 @@
+import html
 import io
 import itertools
+import re
 
 import holoviews as hv
 import numpy as np
@@ -37,6 +39,51 @@ def test_no_extreme_fails_or_blanks_the_plot():
         assert view.notice.text == "", settings
         assert np.isfinite(depths(scene.surface, scene.peak)).all(), settings
         assert scene.peak >= scene.surface.peak - 1e-3, settings
+
+
+def test_one_data_set_has_one_maximum_wherever_the_axes_end():
+    view = SurfaceView(mode="profile", seed=4)
+    for view.start1 in 1.5, 2.5, 3.5:
+        assert "(0.90,&nbsp;∞), f&nbsp;=&nbsp;0.99 (beyond the plot)" in view._lead.object
+
+
+@pytest.mark.parametrize("data", ["sampled", "infinite"])
+@pytest.mark.parametrize("mode", ["true", "profile"])
+def test_under_jc_no_point_is_named_or_marked_as_the_maximum(data, mode):
+    view = SurfaceView(model="JC", data=data, mode=mode)
+    assert "A whole region ties" in view._lead.object
+    assert not len(view._surface.figure.select_one({"name": "mark Maximum"}).data["x"])
+
+
+def test_em_stays_in_view_and_says_why_it_beats_a_slice():
+    view = SurfaceView(sites=1000, seed=4, iterations=100_000)
+    assert 2 < view.scene.path[-1].distribution.rates[1] < view._surface.figure.y_range.end
+    assert "EM frees f" in view._report.object and "beats the slice’s maximum" in view._report.object
+
+
+def test_each_step_shows_and_a_stopped_em_says_that_it_takes_no_more():
+    view, places = SurfaceView(), set()
+    for view.iterations in range(1, 21):
+        places.add(re.search(r"\(.*?\)", view._report.object)[0])
+        assert view.scene.path[-2].iteration == view.iterations - 1
+    assert len(places) == 20 and "crawls" in view._report.object and not view._step.disabled
+    view.iterations = 100_000
+    assert "takes no more" in view._report.object and view._step.disabled
+
+
+@pytest.mark.browser
+def test_the_whole_plot_is_on_screen_under_every_lesson(page):
+    visit(page, "/surface")
+    for lesson in SurfaceView.lessons:
+        for name in lesson.title, "Try it", "Reveal answer":
+            page.get_by_role("button", name=name).click()
+        expect(page.get_by_text("Answer.")).to_be_visible()
+        expect(page.get_by_text(re.sub("<.*?>", "", _lead(lesson)))).to_be_visible()
+        expect(page.locator(".bk-Figure").first).to_be_in_viewport(ratio=1)
+
+
+def _lead(lesson):
+    return html.unescape(SurfaceView(**lesson.settings)._lead.object)
 
 
 @pytest.mark.parametrize("log", [False, True])

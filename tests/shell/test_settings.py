@@ -7,10 +7,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ratescape_explorer.shell.controls import Count, slider
 from ratescape_explorer.shell.follow import Follower
 from ratescape_explorer.shell.links import apply_query, to_query
 from ratescape_explorer.shell.notice import Notice, StaleMarker
-from ratescape_explorer.shell.settings import ModelSettings, rebalanced
+from ratescape_explorer.shell.settings import ModelSettings, keep_apart, rebalanced
 
 
 class Settings(ModelSettings):
@@ -60,6 +61,34 @@ def test_a_result_is_stale_only_while_its_settings_differ():
     assert "Stale" in marker.text
     view.kappa = 5
     assert not marker.text
+
+
+def test_values_set_along_with_a_choice_stand_and_the_others_are_kept_apart():
+    view = Settings(kappa=2)
+    keep_apart(view, "model", ["kappa"])
+    view.model = "K80"
+    assert view.kappa == 5
+    view.param.update(model="HKY", kappa=5)
+    assert view.kappa == 5
+    view.param.update(model="K80", kappa=3)
+    view.model = "HKY"
+    assert view.kappa == 5
+    view.model = "K80"
+    assert view.kappa == 3
+
+
+def test_a_count_between_the_stops_joins_its_slider():
+    class Sized(param.Parameterized):
+        sites = Count(default=100, stops=[100, 1000], label="Sites")
+
+    view = Sized(sites=898)
+    control = slider(view.param.sites)
+    assert (control.choices, control.value) == (["100", "898", "1,000"], 1)
+    view.sites = 200
+    assert control.choices[control.value] == "200"
+    control.value = 3
+    assert view.sites == 1000
+    assert slider(Sized().param.sites).choices == ["100", "1,000"]
 
 
 class SlowSession:

@@ -3,6 +3,7 @@
 from ratescape.identifiability.comparisons import Comparison, compare
 from ratescape.identifiability.information import Information, fisher_information
 from ratescape.identifiability.look_alikes import Profile, look_alike, profile
+from ratescape.identifiability.maxima import PairMaximum, pair_maximum
 from ratescape.identifiability.moments import moment_curve
 from ratescape.identifiability.ridges import Ridge, ridge
 from ratescape.identifiability.trees import TreeVerdict, check_tree, supported_classes
@@ -12,6 +13,7 @@ from ratescape.identifiability.verdicts import PairVerdict, check_pair
 __all__ = [
     "Comparison",
     "Information",
+    "PairMaximum",
     "PairVerdict",
     "Profile",
     "Ridge",
@@ -25,6 +27,7 @@ __all__ = [
     "fisher_information",
     "look_alike",
     "moment_curve",
+    "pair_maximum",
     "profile",
     "ridge",
     "scale_twin",

@@ -56,6 +56,11 @@ class PairDesign:
         """Pairs cannot tell any higher rate from this one: exp(-40) is lost in rounding."""
         return -40 / self.marks[0] if len(self.marks) else 1.0
 
+    @property
+    def seemingly_infinite_rate(self) -> float:
+        """Beyond this rate a site has forgotten its base to six decimals, exp(-14), in every pair."""
+        return self.saturating_rate * 14 / 40
+
 
 def pair_design(model: str | SubstitutionModel, distances: ArrayLike) -> PairDesign:
     model = substitution_model(model)

@@ -6,12 +6,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ratescape.identifiability.comparisons import ROUNDING, log_ratios, separation, sign_changes
-from ratescape.identifiability.moments import pair_design
+from ratescape.identifiability.moments import PairDesign, moment_curve, pair_design
 from ratescape.models.rates import RateDistribution
 from ratescape.models.substitution import SubstitutionModel
 from ratescape.runtime.arrays import Bools, Floats
 from ratescape.runtime.errors import InputError
 from ratescape.runtime.html import summary_html
+
+# At the heaviest first class that allows a twin, the second rate is 0 or infinite.
+_SHORT_OF_THE_LIMIT = 0.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,8 +50,13 @@ def ridge(
     first_rates: ArrayLike,
     *,
     weight: float | None = None,
+    hold_weight: bool = True,
 ) -> Ridge:
-    """Choose the second rate for each first rate, and the first weight too unless `weight` holds it."""
+    """Choose the second rate for each first rate, and the first weight too unless `weight` holds it.
+
+    Without `hold_weight`, the weight adjusts too. One equation cannot choose both, so the rival then keeps
+    `weight` wherever that allows a twin, and otherwise takes a lower weight that does.
+    """
     design = pair_design(model, distances)
     firsts = np.array(first_rates, dtype=float, ndmin=1)
     if not firsts.size or not np.all(np.isfinite(firsts) & (firsts >= 0)) or not 0 <= (weight or 0) <= 1:
@@ -56,14 +64,15 @@ def ridge(
     probabilities = design.probabilities(truth)
     wanted = np.array(truth.weights) @ design.departures(truth.rates)
     first = ((design.departures(firsts) - wanted) @ design.loadings)[:, None, :]
+    held: float | Floats | None = weight if hold_weight else None
+    if weight is not None and not hold_weight and len(design.marks) == 1:
+        held = _weights_of_twins(design, truth, firsts, weight)[:, None]
 
     def tried(seconds: Floats) -> tuple[Floats, Floats]:
         """The first weights (rivals, candidates), and the differences (rivals, candidates, patterns)."""
         second = (design.departures(seconds) - wanted) @ design.loadings
         weights = (
-            np.full(seconds.shape, weight)
-            if weight is not None
-            else _best_weights(first, second, probabilities)
+            _best_weights(first, second, probabilities) if held is None else np.full(seconds.shape, held)
         )
         return weights, second + weights[..., None] * (first - second)
 
@@ -88,6 +97,16 @@ def ridge(
         if found.twins[index] or not crossings:
             found.sites[index] = np.inf
     return found
+
+
+def _weights_of_twins(design: PairDesign, truth: RateDistribution, firsts: Floats, weight: float) -> Floats:
+    """With a single mark: `weight` where it allows a twin, and elsewhere nearly the most that does."""
+    (mark,) = design.marks
+    moment, own = moment_curve(truth, mark), np.exp(mark * firsts)
+    # The second class can supply any share of M from 0 (at an infinite rate) to its whole weight (at rate 0).
+    with np.errstate(divide="ignore", invalid="ignore"):
+        most = np.fmin(moment / own, (1 - moment) / (1 - own))
+    return np.where(weight < most, weight, _SHORT_OF_THE_LIMIT * most)
 
 
 def _best_weights(first: Floats, second: Floats, probabilities: Floats) -> Floats:

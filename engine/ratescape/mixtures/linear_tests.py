@@ -34,7 +34,7 @@ _ROUNDING = 1e-14
 class LinearTest:
     """Arrays follow the splits 12|34, 13|24, 14|23 of `taxa`. `sites` is infinite for a mixture itself.
 
-    `scoring_sites` counts the sites with a score other than 0.
+    `scoring_sites` counts the sites with a score other than 0, and `scoring_shares` is their share.
     """
 
     model: str
@@ -43,6 +43,7 @@ class LinearTest:
     scores: Floats
     standard_errors: Floats
     scoring_sites: Floats
+    scoring_shares: Floats
 
     @property
     def splits(self) -> list[str]:
@@ -85,12 +86,17 @@ class LinearTest:
         return text
 
     def columns(self) -> dict[str, Sequence[object]]:
+        scoring = (
+            {"scoring sites": self.scoring_sites.astype(int).tolist()}
+            if self.sites < math.inf
+            else {"share of sites that score": self.scoring_shares.tolist()}
+        )
         return {
             "split": self.splits,
-            "mean score": self.scores.round(14).tolist(),
+            "mean score": (self.scores.round(14) + 0.0).tolist(),  # adding 0 turns -0 into 0
             "standard error": self.standard_errors.tolist(),
             "p-value": self.p_values.tolist(),
-            "scoring sites": [int(count) if count < math.inf else count for count in self.scoring_sites],
+            **scoring,
         }
 
     def _repr_html_(self) -> str:
@@ -133,20 +139,24 @@ def linear_test(
         raise InputError("A linear test needs four taxa and four states. CFN has twins, so it has no test.")
     shares = table / table.sum()
     scores = pattern_scores(model, tuple(base_freqs(shares)) if freqs is None else freqs).reshape(3, -1)
-    means = scores @ shares.ravel()
+    means, scoring = scores @ shares.ravel(), (scores != 0) @ shares.ravel()
     if isinstance(data, Mixture):
-        return LinearTest(model, names, math.inf, means, np.zeros(3), np.full(3, math.inf))
+        return LinearTest(model, names, math.inf, means, np.zeros(3), np.full(3, math.inf), scoring)
     if table.sum() < 2:
         raise InputError(
             "A standard error needs counts of 2 sites or more. For probabilities, give a Mixture."
         )
     # The variance about 0, the mean under the null hypothesis: a few like sites then prove nothing.
     errors = np.sqrt(scores**2 @ shares.ravel() / table.sum())
-    return LinearTest(model, names, float(table.sum()), means, errors, (scores != 0) @ table.ravel())
+    return LinearTest(model, names, float(table.sum()), means, errors, (scores != 0) @ table.ravel(), scoring)
 
 
 def quartet_counts(alignment: Alignment, taxa: Sequence[str]) -> Ints:
     """(4, 4, 4, 4) counts over the sites at which all four sequences have an unambiguous base."""
+    if alignment.n_taxa < 4:
+        raise InputError(
+            f"{alignment.source}: a linear test needs four sequences, but it has {alignment.n_taxa}."
+        )
     if len(taxa) != 4 or len(set(taxa)) != 4:
         raise InputError(f"{alignment.source}: choose four different taxa, not {len(set(taxa))}.")
     for name in taxa:

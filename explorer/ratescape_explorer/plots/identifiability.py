@@ -99,7 +99,12 @@ def sites_plot(ridge: Ridge, sites: float = 50_000, *, chosen: Comparison | None
         Layer(hv.Curve, [low, high], [math.log10(sites)] * 2, label="Sites at hand", **_DASHED),
         Layer(hv.Curve, rates, costs, label=LOOK_ALIKE.label, **LOOK_ALIKE.line),
         Layer(
-            hv.Curve, rates, np.where(exact, _NEVER, np.nan), label="Twins", color=TWIN.colour, line_width=5
+            hv.Curve,
+            rates,
+            np.where(exact, _NEVER, np.nan),
+            label=exact_label(ridge),
+            color=TWIN.colour,
+            line_width=5,
         ),
     ]
     if chosen:
@@ -121,6 +126,13 @@ def profile_plot(profile: Profile, sites: float = 50_000) -> Sketch:
     ]
     labels = profile.parameter, "Log-likelihood − the truth’s"
     return Sketch(layers, labels, None, (-10, 0.5), frame(260, **_LEGEND))
+
+
+def exact_label(ridge: Ridge) -> str:
+    """A name for the rivals that match exactly. By emptying a class, any can equal a one-rate truth."""
+    exact = np.isinf(ridge.sites)
+    only_the_truth = np.any(exact[1:] & exact[:-1]) and not ridge.twins.any()
+    return "The truth itself" if only_the_truth else "Twins"
 
 
 def ridge_path(ridge: Ridge, members: Bools, top: float) -> tuple[Floats, Floats]:

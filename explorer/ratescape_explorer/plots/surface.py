@@ -101,8 +101,7 @@ class SurfaceFigure:
         )
         self.figure.grid.visible = False
         self.label_axes(*labels)
-        if log:
-            self.figure.axis.formatter = CustomJSTickFormatter(code="return `${+tick.toPrecision(3)}`")
+        self.figure.axis.formatter = CustomJSTickFormatter(code="return `${+tick.toPrecision(5)}`")
         self._layers: dict[tuple[str, str], tuple[ColumnDataSource, LegendItem]] = {}
         columns = ("depth", "weight", "x", "y", "dw", "dh")
         self._image = ColumnDataSource({name: [] for name in columns}, name="surface_image", syncable=False)
@@ -126,6 +125,8 @@ class SurfaceFigure:
         self.figure.add_layout(bar, "right")
         # The bar's own title would be squeezed between it and the plot.
         title = Title(text=DEPTH_LABEL, align="center", standoff=0, text_font_style="normal")
+        # Left unset, it would be sent to the browser again as black, over the dark theme's colour.
+        title.text_color = OUTLINE
         self.figure.add_layout(title, "right")
         self._legend = Legend(orientation="horizontal", location="left", padding=0, margin=0)
         self.figure.add_layout(self._legend, "above")

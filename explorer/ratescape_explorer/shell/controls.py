@@ -1,6 +1,7 @@
 """Compact widgets, each tied both ways to a Parameter, from which it takes its label, bounds and choices."""
 
-from collections.abc import Callable
+from bisect import insort
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import param
@@ -26,6 +27,7 @@ class Control(JSComponent):
     step = param.Number(default=1)
     variant = param.String(default="outlined")
     disabled = param.Boolean()
+    imposed = param.Number(default=None, doc="Locks a slider at this reading, and leaves `value` for later.")
 
     _esm = asset("element.js", "control.js")
     _stylesheets = [asset("colours.css", "control.css")]  # noqa: RUF012
@@ -55,8 +57,20 @@ class Control(JSComponent):
             self.sent = [self.sent[0] + 1, self.value]
 
 
+class Count(param.Integer):
+    """A whole number whose slider has a few `stops`. A link or a script may set any number between them."""
+
+    __slots__ = ("stops",)
+
+    def __init__(self, *, default: int, stops: Sequence[int], label: str) -> None:
+        self.stops = tuple(stops)
+        super().__init__(default=default, bounds=(min(stops), max(stops)), label=label)
+
+
 def slider(parameter: param.Parameter, **options: Any) -> Control:
-    """For a Number or Integer with bounds (or soft bounds) and a step, or for a Selector of numbers."""
+    """For a Number or Integer with bounds (or soft bounds) and a step, a Count, or a Selector of numbers."""
+    if isinstance(parameter, Count):
+        return _count_slider(parameter, {"margin": 0, **options})
     if isinstance(parameter, param.Selector):
         return _chooser("slider", parameter, {"margin": 0, **options})
     start, end = parameter.get_soft_bounds()
@@ -90,6 +104,23 @@ def field(parameter: param.Number | param.String, **options: Any) -> Control:
 def button(label: str, action: Callable[[], object], **options: Any) -> Control:
     """`variant` is "outlined", "text" or, for the one main action of a page, "contained"."""
     return Control("button", action, label=label, **{"align": "center", **options})
+
+
+def _count_slider(parameter: Count, options: dict[str, Any]) -> Control:
+    """A value between the stops becomes one more stop."""
+    stops = sorted({*parameter.stops, _value(parameter)})
+
+    def labels() -> list[str]:
+        return [f"{stop:,}" for stop in stops]
+
+    def position(value: int) -> int:
+        if value not in stops:
+            insort(stops, value)
+            control.choices = labels()
+        return stops.index(value)
+
+    control = _tied("slider", parameter, {"choices": labels(), **options}, position, stops.__getitem__)
+    return control
 
 
 def _chooser(kind: str, parameter: param.Selector, options: dict[str, Any]) -> Control:

@@ -1,16 +1,50 @@
 """Settings that several pages share, each with its controls. A view inherits the ones it needs."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import param
 
+from ratescape.likelihood.pairs import PairCurves
 from ratescape.models.rates import RateDistribution
 from ratescape.models.substitution import HAS_EQUAL_FREQS, PARAMETER_NAMES, SubstitutionModel
 from ratescape.runtime.errors import InputError
+from ratescape.simulation import simulate_pairs
 from ratescape_explorer.shell.controls import Control, select, slider
 
+Settings = TypeVar("Settings", bound=param.Parameterized)
+
+NO_SCRIPT = "# There is no result to reproduce yet.\n"
 _LEAST_FREQ = 0.01
+
+
+def snapshot(view: Settings, kind: type[Settings]) -> Settings:
+    """A copy of the settings that `view` inherits from `kind`, which no control can change.
+
+    A result is computed from a snapshot and keeps it. Its headline, downloads and script then read the
+    result alone, so they agree however the controls have moved since.
+    """
+    return kind(**{name: getattr(view, name) for name in kind.param if name != "name"})
+
+
+def keep_apart(view: param.Parameterized, selector: str, names: Sequence[str]) -> None:
+    """Give each choice of `selector` its own values of `names`, so that none leaks into another.
+
+    Call it before anything else watches `selector`. Values that are set along with the choice stand.
+    """
+    defaults = {name: type(view).param[name].default for name in names}
+    kept: dict[object, dict[str, object]] = {}
+
+    def switch(*events: param.parameterized.Event) -> None:
+        before, chosen = {event.name: event.old for event in events}, getattr(view, selector)
+        if (left := before.get(selector, chosen)) != chosen:
+            kept[left] = {name: before.get(name, getattr(view, name)) for name in names}
+            own = kept.get(chosen, defaults)
+            view.param.update({name: own[name] for name in names if name not in before})
+
+    view.param.watch(switch, [selector, *names], onlychanged=False)
 
 
 class Freqs(param.NumericTuple):
@@ -95,7 +129,54 @@ class TruthSettings(param.Parameterized):
 
     def truth_python(self) -> str:
         """The expression for `truth()`, for snippets."""
-        return f"RateDistribution([{self.rate1!r}, {self.rate2!r}], [{self.weight1!r}, 1 - {self.weight1!r}])"
+        return f"RateDistribution({list(self.truth().rates)}, [{self.weight1!r}, 1 - {self.weight1!r}])"
 
     def truth_controls(self) -> list[Any]:
         return [slider(self.param[name]) for name in self.TRUTH]
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """Pairs from a known truth. `seed` is None for infinite data."""
+
+    model: SubstitutionModel
+    distances: tuple[float, ...]
+    truth: RateDistribution
+    sites: int
+    seed: int | None
+
+    def curves(self) -> PairCurves:
+        design = self.model, self.distances, self.truth, self.sites
+        return PairCurves.expected(*design) if self.seed is None else simulate_pairs(*design, seed=self.seed)
+
+
+class PairSettings(ModelSettings, TruthSettings):
+    """Pairs of sequences, sampled or infinite. A page gives `distance` and `sites` their ranges."""
+
+    distance = param.Number()
+    sites = param.Integer()
+    data = param.Selector(objects={"Sampled": "sampled", "Infinite": "infinite"})
+    seed = param.Integer(default=1, bounds=(0, 2**32), softbounds=(0, 100), label="Seed")
+
+    def distances(self) -> tuple[float, ...]:
+        return (self.distance,)
+
+    def experiment(self) -> Experiment:
+        seed = self.seed if self.data == "sampled" else None
+        return Experiment(self.substitution_model(), self.distances(), self.truth(), self.sites, seed)
+
+    def experiment_python(self) -> str:
+        """Lines for snippets, which import what they need and set `model`, `distances`, `truth`, `curves`."""
+        design = f"model, distances, truth, {self.sites}"
+        source, curves = "likelihood.pairs import PairCurves", f"PairCurves.expected({design})"
+        if self.data == "sampled":
+            source, curves = "simulation import simulate_pairs", f"simulate_pairs({design}, seed={self.seed})"
+        return f"""\
+from ratescape.models.rates import RateDistribution
+from ratescape.models.substitution import SubstitutionModel
+from ratescape.{source}
+
+model = {self.model_python()}
+distances = {list(self.distances())}
+truth = {self.truth_python()}
+curves = {curves}"""

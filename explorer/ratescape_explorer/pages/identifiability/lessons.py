@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ratescape.identifiability import f81_twins
 from ratescape_explorer.shell.lessons import Lesson
 
 SYMBOLS = {
@@ -22,12 +23,16 @@ SYMBOLS = {
 def _halving_fails(view: Any) -> bool:
     ridge = view.scene.landscape.ridge
     first_twin = ridge.first_rates[ridge.twins][0]
-    return not view.scene.comparison.twins and round(first_twin, 2) == 0.85
+    pairs = view.scene.settings.experiment()
+    lighter, heavier = (f81_twins(pairs.model, 1, pairs.truth, weight=weight).low for weight in (0.3, 0.31))
+    return not view.scene.comparison.twins and round(first_twin, 2) == 0.85 and lighter < 0.5 < heavier
 
 
 def _second_pair_decides(view: Any) -> bool:
     scene = view.scene
-    return len(scene.marks) == 2 and not scene.landscape.ridge.twins.any() and scene.comparison.sites < 500
+    return (
+        len(scene.marks) == 2 and not scene.landscape.ridge.twins.any() and 100 < scene.comparison.sites < 120
+    )
 
 
 def _weight_restores_the_twin(view: Any) -> bool:
@@ -35,32 +40,33 @@ def _weight_restores_the_twin(view: Any) -> bool:
     return len(view.scene.marks) == 2 and comparison.twins and round(comparison.rival.weights[0], 2) == 0.27
 
 
-def _takes_six_billion(view: Any) -> bool:
+def _takes_billions(view: Any) -> bool:
     comparison = view.scene.comparison
     rival = (*comparison.rival.rates, comparison.rival.weights[0])
     near = np.allclose(rival, (0.38, 1.22, 0.5), atol=0.01)
-    return near and round(comparison.sites / 1e9) == 6 and view.verdicts["HKY"][2].identifiable
+    return near and round(comparison.sites / 1e9, 1) == 1.5 and view.verdicts.on_truth.identifiable
 
 
 def _merging_marks_are_hopeless(view: Any) -> bool:
-    return len(view.scene.marks) == 3 and 1e12 < view.scene.comparison.sites < 1e13
+    return len(view.scene.marks) == 3 and round(view.scene.comparison.sites / 1e11) == 7
 
 
 LESSONS = (
     Lesson(
         "Halve a rate",
         r"Zhao’s thesis builds a twin of $\gamma = (1, 2)$ under F81 by halving the slow rate and raising "
-        r"the fast one to make up for it. Does $\gamma_1^* = 0.5$ give a twin?",
+        r"the fast one to make up for it. With the weights still equal, does $\gamma_1^* = 0.5$ give a twin?",
         {"rate1": 1.0, "rate2": 2.0, "distance": 1.0, "freqs": (0.4, 0.3, 0.1, 0.2), "rival_rate": 0.5},
-        "No. Such slow sites change too seldom, however fast the others are. Twins do exist, "
-        r"but only from $\gamma_1^* = 0.85$ on. Slide up to there, and watch the gap at the mark vanish.",
+        r"No. Half the sites then change too seldom, however fast the others are. At $f^* = 0.5$, twins "
+        r"begin at $\gamma_1^* = 0.85$. Slide up to there, or lower $f^*$ to 0.30, and watch the gap at the "
+        "mark vanish.",
         _halving_fails,
     ),
     Lesson(
         "A second pair",
         "Under F81 one pair cannot separate these twins, however long it is. Can a second pair, at $t = 2$?",
         {"distance2": 2.0},
-        "Yes, in under 500 sites. The new distance adds a mark, and one adjustable rate cannot match "
+        "Yes, in about 110 sites. The new distance adds a mark, and one adjustable rate cannot match "
         "two marks. More sites measure the same mark better; a new distance measures something new.",
         _second_pair_decides,
     ),
@@ -79,9 +85,9 @@ LESSONS = (
         r"thesis’s $t = 0.2$, how many sites rule out a rival with $\gamma_1^* = 0.38$?",
         {"model": "HKY", "rate1": 0.0, "rate2": 1.0, "weight1": 0.2, "distance": 0.2}
         | {"adjusts": "both", "rival_rate": 0.38},
-        "About six billion, two human genomes. The gaps at the marks are real, but far below the noise of "
+        "About 1.5 billion, half a human genome. The gaps at the marks are real, but far below the noise of "
         "50,000 sites. The model is identifiable, but not from any real pair.",
-        _takes_six_billion,
+        _takes_billions,
     ),
     Lesson(
         "Nearly F81",
@@ -89,7 +95,7 @@ LESSONS = (
         "Does that small step change anything in practice?",
         {"model": "HKY", "kappa": 1.1, "adjusts": "both"},
         "No. The three marks almost coincide, so they say almost the same thing, and rejecting this rival "
-        r"takes over a trillion sites. Drag $\kappa$ upwards: the marks spread, and the cost falls.",
+        r"takes nearly 700 billion sites. Drag $\kappa$ upwards: the marks spread, and the cost falls.",
         _merging_marks_are_hopeless,
     ),
 )

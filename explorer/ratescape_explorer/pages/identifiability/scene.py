@@ -18,38 +18,22 @@ from ratescape.identifiability import (
 )
 from ratescape.identifiability.moments import pair_design
 from ratescape.identifiability.trees import BranchLengths
+from ratescape.identifiability.verdicts import merged
 from ratescape.likelihood.curves import log_likelihood
 from ratescape.likelihood.pairs import PairCurves
 from ratescape.likelihood.surfaces import Surface, SurfaceGrid
 from ratescape.models.rates import RateDistribution
 from ratescape.models.substitution import SubstitutionModel
 from ratescape.runtime.arrays import Floats
-from ratescape.simulation import simulate_pairs
+from ratescape_explorer.pages.identifiability.settings import TOP_RATE, TREES, IdentifiabilitySettings
+from ratescape_explorer.shell.settings import Experiment
 
-TOP_RATE = 4
 RIDGE_POINTS = 161
 PAIR_CLASSES = (1, 2, 3, 4)
 TREE_CLASSES = (2, 3, 4, 5, 6, 7)
 MOST_TREE_CLASSES = 20
-TREES = {
-    "3 taxa, equal branches": (0.2,) * 3,
-    "3 taxa": (0.1, 0.2, 0.35),
-    "4 taxa, equal branches": (0.2,) * 5,
-    "4 taxa": (0.11, 0.23, 0.37, 0.53, 0.17),
-    "5 taxa": (0.113, 0.231, 0.379, 0.533, 0.291, 0.172, 0.067),
-}
+_TABLED_MODELS = ("JC", "F81", "K80", "F84", "HKY")
 _TREE_MODELS = {"JC, F81": "JC", "K80": "K80{5}", "HKY": "HKY{5}+F{0.4,0.3,0.2,0.1}"}
-
-
-@dataclass(frozen=True)
-class Experiment:
-    """Pairs from a known truth. `seed` is None for infinite data."""
-
-    model: SubstitutionModel
-    distances: tuple[float, ...]
-    truth: RateDistribution
-    sites: int
-    seed: int | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,46 +46,78 @@ class Landscape:
 
 @dataclass(frozen=True, eq=False)
 class Scene:
-    """`weight` is the rival's first weight if that is held, and `lead` the truth's lead in log-likelihood."""
+    """A truth and its rival. `lead` is the truth's lead in log-likelihood."""
 
-    experiment: Experiment
+    settings: IdentifiabilitySettings
     marks: Floats
-    weight: float | None
     landscape: Landscape
     comparison: Comparison
     lead: float
 
+    @property
+    def weight(self) -> float | None:
+        """The rival's first weight, if that is held."""
+        return self.settings.rival_weight if self.settings.adjusts == "rate" else None
 
-def survey(experiment: Experiment, first_rate: float, weight: float, adjusts: str, *, coarse: bool) -> Scene:
+
+@dataclass(frozen=True, eq=False)
+class PairVerdicts:
+    """The verdict on the truth, and a `table` by model and number of classes."""
+
+    settings: IdentifiabilitySettings
+    on_truth: PairVerdict
+    table: dict[str, dict[int, PairVerdict]]
+
+
+@dataclass(frozen=True, eq=False)
+class TreeVerdicts:
+    """The most classes by tree and model, and the chosen tree's `ranks` by number of classes."""
+
+    settings: IdentifiabilitySettings
+    limits: dict[str, dict[str, int]]
+    ranks: dict[int, TreeVerdict]
+
+
+def survey(settings: IdentifiabilitySettings, *, coarse: bool) -> Scene:
+    experiment, weight, held = settings.experiment(), settings.rival_weight, settings.adjusts == "rate"
     setting = experiment.model, experiment.distances, experiment.truth
+    rival = ridge(*setting, settings.rival_rate, weight=weight, hold_weight=held).rival(0)
+    landscape = _landscape(experiment, weight, held, coarse)
+    lead = landscape.truth_log_likelihood - log_likelihood(landscape.curves, rival)
     marks = pair_design(experiment.model, experiment.distances).marks
-    # One equation cannot choose a weight as well as a rate.
-    held = weight if adjusts == "rate" or len(marks) == 1 else None
-    comparison = compare(*setting, ridge(*setting, first_rate, weight=held).rival(0))
-    landscape = _landscape(experiment, held, coarse)
-    lead = landscape.truth_log_likelihood - log_likelihood(landscape.curves, comparison.rival)
-    return Scene(experiment, marks, held, landscape, comparison, lead)
+    return Scene(settings, marks, landscape, compare(*setting, rival), lead)
+
+
+def judge_pairs(settings: IdentifiabilitySettings) -> PairVerdicts:
+    distances, truth, knowledge = settings.distances(), settings.truth(), settings.knowledge()
+    table = {}
+    for name in dict.fromkeys([*_TABLED_MODELS, settings.model]):
+        model = SubstitutionModel.from_kappa(name, settings.kappa, settings.freqs)
+        table[name] = _pair_verdicts(model, distances, merged(truth), **knowledge)
+    on_truth = check_pair(settings.substitution_model(), distances, 2, truth=truth, **knowledge)
+    return PairVerdicts(settings, on_truth, table)
+
+
+def judge_trees(settings: IdentifiabilitySettings) -> TreeVerdicts:
+    ranks = _tree_verdicts(settings.substitution_model(), settings.tree, settings.branch_lengths)
+    return TreeVerdicts(settings, _tree_limits(settings.branch_lengths), ranks)
 
 
 @lru_cache(maxsize=64)
-def _landscape(experiment: Experiment, weight: float | None, coarse: bool) -> Landscape:
-    setting = experiment.model, experiment.distances, experiment.truth
-    if experiment.seed is None:
-        curves = PairCurves.expected(*setting, experiment.sites)
-    else:
-        curves = simulate_pairs(*setting, experiment.sites, seed=experiment.seed)
+def _landscape(experiment: Experiment, weight: float, held: bool, coarse: bool) -> Landscape:
+    setting, curves = (experiment.model, experiment.distances, experiment.truth), experiment.curves()
     grid = SurfaceGrid(curves, (0, TOP_RATE), size=80 if coarse else 200)
     first_rates = np.linspace(0, TOP_RATE, 41 if coarse else RIDGE_POINTS)
     return Landscape(
         curves,
-        grid.profile() if weight is None else grid.slice(weight),
+        grid.slice(weight) if held else grid.profile(),
         log_likelihood(curves, experiment.truth),
-        ridge(*setting, first_rates, weight=weight),
+        ridge(*setting, first_rates, weight=weight, hold_weight=held),
     )
 
 
 @lru_cache(maxsize=64)
-def pair_verdicts(
+def _pair_verdicts(
     model: SubstitutionModel, distances: tuple[float, ...], truth: RateDistribution, **options: bool
 ) -> dict[int, PairVerdict]:
     """By number of classes: at `truth` for its own number, and at well-separated rates for the others."""
@@ -114,14 +130,14 @@ def pair_verdicts(
 
 
 @lru_cache(maxsize=64)
-def tree_verdicts(
+def _tree_verdicts(
     model: SubstitutionModel, tree: str, branch_lengths: BranchLengths
 ) -> dict[int, TreeVerdict]:
     return {k: check_tree(model, TREES[tree], k, branch_lengths=branch_lengths) for k in TREE_CLASSES}
 
 
 @cache
-def tree_limits(branch_lengths: BranchLengths) -> dict[str, dict[str, int]]:
+def _tree_limits(branch_lengths: BranchLengths) -> dict[str, dict[str, int]]:
     """The most classes that each tree supports, under each of three models."""
     return {
         tree: {

@@ -4,11 +4,13 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 
 from ratescape.identifiability import PairVerdict, TreeVerdict, f81_twins
-from ratescape.identifiability.comparisons import spoken_count
+from ratescape.identifiability.comparisons import sign_changes, spoken_count
+from ratescape.identifiability.moments import pair_design
 from ratescape.identifiability.verdicts import FEASIBLE_SITES
 from ratescape.models.rates import RateDistribution
 from ratescape.runtime.arrays import Floats
-from ratescape_explorer.pages.identifiability.scene import MOST_TREE_CLASSES, TOP_RATE, Scene
+from ratescape_explorer.pages.identifiability.scene import MOST_TREE_CLASSES, Scene
+from ratescape_explorer.pages.identifiability.settings import TOP_RATE
 from ratescape_explorer.plots.identifiability import LOOK_ALIKE, RIVAL
 from ratescape_explorer.plots.style import SERIES, TRUTH, Role
 
@@ -20,6 +22,7 @@ STYLE = f"""
 b[class] {{ padding: 1px 6px; border-radius: 4px; }}
 .patterns {{ display: flex; flex-wrap: wrap; justify-content: space-between; gap: 0 8px; }}
 .patterns th, .patterns td {{ padding: 0 0 0 7px; font-size: 12px; line-height: 1.35; }}
+.patterns h3 {{ flex-basis: 100%; margin: 4px 0 0; }}
 .patterns + p {{ margin-top: 6px; }}
 .patterns caption {{ font-size: 12px; text-align: left; white-space: nowrap; }}
 .grid {{ width: 100%; border-collapse: separate; border-spacing: 2px; }}
@@ -31,12 +34,12 @@ MARKS_CAPTION = (
     "every mark. To add marks, choose HKY and move κ and π, or raise the second t."
 )
 _VERDICTS_CAPTION = (
-    "Sites needed to learn the weights (or a lone rate) to ±0.05, at your distances, κ and π: for k = 2 at "
-    "your truth, otherwise at well-separated rates. Pink is over ten million. Impossible means exact twins."
+    "Sites needed to learn the weights (or a lone rate) to ±0.05, at your distances, κ and π: at your truth "
+    "for its own number of rates, otherwise at well-separated rates. Pink is over ten million. Impossible "
+    "means exact twins."
 )
 SITES_CAPTION = (
-    "How many sites it takes for the truth to outscore each rival on the ridge in 99.95% of data sets. "
-    "A test at the 5% level has 95% power with a quarter as many. "
+    "The sites that give a test at the 5% level 95% power to tell the truth from each rival on the ridge. "
     "The cost peaks where the rival nears the truth."
 )
 TREES_LEAD = (
@@ -57,11 +60,19 @@ def lead(scene: Scene) -> str:
         )
     elif comparison.sites == math.inf:
         badge, text = "<b>The rival is the truth itself.</b>", "Move its rate γ₁* to look for another."
+        if round(min(comparison.rival.weights), 9) == 0:
+            text = "It matches the data only by leaving one of its classes empty."
     else:
         hopeless = comparison.sites > FEASIBLE_SITES
         words = "Possible in principle, hopeless in practice." if hopeless else "Possible to tell apart."
         badge = _badge("hopeless" if hopeless else "feasible", words)
         text = f"It would take <b>{spoken_count(comparison.sites)} sites</b>. {_why_no_twin(scene)}"
+    if (
+        scene.settings.pin_zero
+        and min(comparison.rival.rates) > 0
+        and sign_changes(comparison.truth, comparison.rival)
+    ):
+        text += " But this rival has no class at rate 0, so the pin rules it out."
     return f'<p class="lead">{badge} {text}</p>'
 
 
@@ -73,19 +84,23 @@ def _why_no_twin(scene: Scene) -> str:
         freedom = "γ₂* and f*" if scene.weight is None else "γ₂* alone"
         equations = "both equations" if marks == 2 else f"all {marks} equations"
         return f"At this γ₁*, the rival cannot meet {equations} by adjusting {freedom}."
-    experiment, rival = scene.experiment, scene.comparison.rival
+    experiment, rival = scene.settings.experiment(), scene.comparison.rival
     family = f81_twins(experiment.model, experiment.distances[0], experiment.truth, weight=rival.weights[0])
     if rival.rates[0] < family.one_rate:
         return f"Twins with this f* need γ₁* above {family.low:.3f}: below it, no γ₂* is fast enough."
-    return "This γ₁* is too high for a twin: even γ₂* = 0 leaves too many changes."
+    return "With this f*, γ₁* is too high for a twin: even γ₂* = 0 leaves too many changes."
 
 
 def patterns(scene: Scene) -> str:
     comparison = scene.comparison
-    # Beyond this rate a site has forgotten its base to six decimals, in every pair.
-    saturated = max(-14 / scene.marks[0], TOP_RATE)
-    tables = _pattern_table(TRUTH, "★", comparison.truth, comparison.truth_tables[0], saturated)
-    tables += _pattern_table(RIVAL, "▲", comparison.rival, comparison.rival_tables[0], saturated)
+    design = pair_design(comparison.rival_model, comparison.rival_distances)
+    saturated = max(design.seemingly_infinite_rate, TOP_RATE)
+    tables = ""
+    for pair, distance in enumerate(comparison.rival_distances):
+        if len(comparison.rival_distances) > 1:
+            tables += f"<h3>{('First', 'Second')[pair]} pair, at distance {distance:g}</h3>"
+        tables += _pattern_table(TRUTH, "★", comparison.truth, comparison.truth_tables[pair], saturated)
+        tables += _pattern_table(RIVAL, "▲", comparison.rival, comparison.rival_tables[pair], saturated)
     difference = comparison.largest_difference
     note = " (rounding)" if comparison.sites == math.inf and difference else ""
     pairs = " in either pair" if len(comparison.truth_tables) > 1 else ""

@@ -14,6 +14,7 @@ from ratescape.mixtures.geometry import Projection
 from ratescape.mixtures.separation import DEFAULT_FREQS, WITH_FREQS, Duality
 from ratescape.runtime.arrays import Floats
 from ratescape_explorer.pages.mixtures.part import Part
+from ratescape_explorer.pages.mixtures.settings import MixtureSettings
 from ratescape_explorer.pages.mixtures.twins import twin_downloads
 from ratescape_explorer.plots.mixtures import hulls_plot
 from ratescape_explorer.shell.controls import select, switch
@@ -50,10 +51,10 @@ class DualityPart(Part):
         ]
         return workbench(controls, self.lead, row(*(column(*panes) for panes in self._panes)))
 
-    def _compute(self, _coarse: bool) -> list[Projection]:
-        return [_solved(getattr(self.view, side), self.view.shared_freqs) for side in _SIDES]
+    def _compute(self, settings: MixtureSettings, _coarse: bool) -> list[Projection]:
+        return [_solved(getattr(settings, side), settings.shared_freqs) for side in _SIDES]
 
-    def _draw(self, pictures: list[Projection]) -> None:
+    def _draw(self, _settings: MixtureSettings, pictures: list[Projection]) -> None:
         for (verdict, hulls, proof), picture in zip(self._panes, pictures, strict=True):
             if verdict.object != (
                 markup := f"<h2>{picture.result.model}</h2><p>{picture.result.summary}</p>"

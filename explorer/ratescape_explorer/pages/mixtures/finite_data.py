@@ -19,6 +19,7 @@ from ratescape_explorer.shell.jobs import Job
 from ratescape_explorer.shell.layout import column, group, row, stack, workbench
 from ratescape_explorer.shell.notice import StaleMarker
 from ratescape_explorer.shell.progress import JobProgress
+from ratescape_explorer.shell.settings import NO_SCRIPT
 from ratescape_explorer.shell.share import Downloads
 from ratescape_explorer.shell.text import html, table_html
 
@@ -36,7 +37,8 @@ class FiniteDataPart(Part):
         self._key, self._table = html(), html(margin=(8, 0))
         self._stale = StaleMarker(view, view.FINITE)
         self._progress: JobProgress[TreeRecovery] = JobProgress(view.session, self._draw, self._step)
-        self.say("How often does each method find the true tree?", "The plots fill in as samples are fitted.")
+        plots = row(*(column(each.pane, basis=240) for each in self._plots), gap=8)
+        self._results = stack(self._key, plots, self._table)
         self.run_if_stale()
         self.while_shown((), self.run_if_stale)
         run = button("Run", self._run, variant="contained", align="start")
@@ -48,8 +50,7 @@ class FiniteDataPart(Part):
                 "The upright line is the critical α. Under CFN there is no linear test."
             ),
         ]
-        plots = row(*(column(each.pane, basis=240) for each in self._plots), gap=8)
-        return workbench(controls, self._stale, self.lead, stack(self._key, plots, self._table))
+        return workbench(controls, self._stale, self.lead, self._results)
 
     def run_if_stale(self) -> None:
         job = self._progress.job
@@ -57,7 +58,11 @@ class FiniteDataPart(Part):
             self._run()
 
     def _run(self) -> None:
+        # The last study would pass for this one while it waits.
+        self.study, self._results.visible = None, False
+        self.say("How often does each method find the true tree?", "The plots fill in as samples are fitted.")
         self._launched = self._stale.settings()
+        self._stale.fresh()
         self._progress.start(partial(_study_steps, *self._launched.values()))
 
     def _step(self, job: Job[TreeRecovery]) -> None:
@@ -65,10 +70,9 @@ class FiniteDataPart(Part):
             self._draw(job.step.result())
 
     def _draw(self, study: TreeRecovery) -> None:
-        self._stale.fresh(self._launched)
         if self.study and self.study.found is study.found:
             return
-        self.study = study
+        self.study, self._results.visible = study, True
         for live, sites in zip(self._plots, study.sites, strict=True):
             live.show(recovery_plot.sketch(study, sites, legend=False), study.model)
         self._key.object = recovery_key(study)
@@ -86,9 +90,9 @@ class FiniteDataPart(Part):
         )
 
     def python(self) -> str:
-        model, c, x, replicates, seed = (self._launched or self._stale.settings()).values()
-        if study := self.study:
-            model, c, x, replicates, seed = study.model, study.c, study.x, study.replicates, study.seed
+        if not (study := self.study):
+            return NO_SCRIPT
+        model, c, x, replicates, seed = study.model, study.c, study.x, study.replicates, study.seed
         return f"""\
 import holoviews as hv
 from ratescape import mixtures
@@ -98,6 +102,9 @@ alphas = {_alphas(model, c, x)}
 study = mixtures.tree_recovery(
     {model!r}, c={c!r}, x={x!r}, alphas=alphas, sites={list(SITES)}, replicates={replicates}, seed={seed}
 )
+print(f"Shares of {{study.replicates}} samples of {{study.sites[-1]:,}} sites, at alpha = {{alphas[1]}}:")
+for method, share in zip(study.methods, study.found[:, -1, 1]):
+    print(method, share)
 
 hv.Layout([recovery_plot(study, sites) for sites in study.sites])
 """

@@ -12,7 +12,7 @@ from ratescape.mixtures.distributions import TRUE_QUINTET
 from ratescape.mixtures.five_taxa import Landscape
 from ratescape.runtime.arrays import Ints
 from ratescape_explorer.pages.mixtures.part import Part, caption
-from ratescape_explorer.pages.mixtures.settings import CHAIN_STEPS
+from ratescape_explorer.pages.mixtures.settings import CHAIN_STEPS, MixtureSettings
 from ratescape_explorer.plots.mixtures_five import GAP_SITES, chain_plot, gap_plot, landscape_plot
 from ratescape_explorer.plots.sketch import LivePlot
 from ratescape_explorer.shell.controls import button, slider, toggle
@@ -73,13 +73,15 @@ class FiveTaxaPart(Part):
             view.steps = min(view.steps + _STEPS_A_FRAME, CHAIN_STEPS)
             view.session.soon(partial(self._advance, run), delay=_FRAME_SECONDS)
 
-    def _compute(self, _coarse: bool) -> tuple[Landscape, int, Ints]:
-        view = self.view
-        landscape, sites = _landscape(view.model, c=view.c, x=view.x, alpha=view.alpha), view.chain_sites
-        return landscape, sites, landscape.chain(sites, view.steps, start=view.start, seed=view.seed)
+    def _compute(self, settings: MixtureSettings, _coarse: bool) -> tuple[Landscape, Ints]:
+        landscape = _landscape(settings.model, c=settings.c, x=settings.x, alpha=settings.alpha)
+        path = landscape.chain(settings.chain_sites, settings.steps, start=settings.start, seed=settings.seed)
+        return landscape, path
 
-    def _draw(self, picture: tuple[Landscape, int, Ints]) -> None:
-        self.landscape, self.sites, self.path = landscape, sites, path = picture
+    def _draw(self, settings: MixtureSettings, picture: tuple[Landscape, Ints]) -> None:
+        self.landscape, self.path = landscape, path = picture
+        self._settings, sites = settings, settings.chain_sites
+        self.sites = sites
         self._graph.show(landscape_plot.sketch(landscape, sites=sites, at=path[-1]))
         self._trace.show(chain_plot.sketch(landscape, path, steps=CHAIN_STEPS))
         if self._drawn != (landscape, sites):
@@ -103,14 +105,21 @@ class FiveTaxaPart(Part):
         )
 
     def python(self) -> str:
-        view = self.view
+        settings = self._settings
+        mixture = f"{settings.model!r}, c={settings.c!r}, x={settings.x!r}, alpha={settings.alpha!r}"
         return f"""\
 from ratescape import mixtures
 from ratescape_explorer.plots.mixtures_five import chain_plot, gap_plot, landscape_plot
 
-landscape = mixtures.five_taxon_landscape({view.model!r}, c={view.c!r}, x={view.x!r}, alpha={view.alpha!r})
-sites = {view.chain_sites}
-path = landscape.chain(sites, steps={view.steps}, start={view.start!r}, seed={view.seed})
+landscape = mixtures.five_taxon_landscape({mixture})
+sites = {settings.chain_sites}
+path = landscape.chain(sites, steps={settings.steps}, start={settings.start!r}, seed={settings.seed})
+true = landscape.trees.index({TRUE_QUINTET!r})
+print("Peaks:", *landscape.peaks)
+print("Depth of the valley, in log units:", sites * landscape.barrier)
+print("The true tree's share of the target:", landscape.target(sites)[true])
+print(f"Its share of {{len(path) - 1}} steps:", (path == true).mean())
+print("Spectral gap:", landscape.spectral_gap(sites))
 
 graph = landscape_plot(landscape, sites=sites, at=path[-1])
 graph + chain_plot(landscape, path) + gap_plot(landscape, sites=sites)

@@ -17,13 +17,14 @@ from ratescape.mixtures.topologies import QUARTETS, T1
 from ratescape.runtime.errors import InputError
 from ratescape.runtime.progress import Step
 from ratescape_explorer.pages.mixtures.part import Part, caption
-from ratescape_explorer.pages.mixtures.settings import EVOLVED_UNDER
+from ratescape_explorer.pages.mixtures.settings import EVOLVED_UNDER, MixtureSettings
 from ratescape_explorer.plots.mixtures import scores_plot
 from ratescape_explorer.plots.sketch import LivePlot
 from ratescape_explorer.shell.controls import Control, select, slider, switch, toggle
 from ratescape_explorer.shell.layout import column, group, row, stack, workbench
 from ratescape_explorer.shell.picker import FilePicker
 from ratescape_explorer.shell.progress import JobProgress
+from ratescape_explorer.shell.settings import NO_SCRIPT
 from ratescape_explorer.shell.share import Downloads
 from ratescape_explorer.shell.text import html, table_html
 
@@ -49,15 +50,15 @@ class LinearTestsPart(Part):
         view = self.view
         self._plot, self._table, self._notes = LivePlot("scores"), html(margin=(8, 0)), html(margin=(8, 0))
         self._listed: Alignment | None = None
+        self._refusal: InputError | None = None
         self._drawing = False
         self._taxa = [Control("select", label=f"Taxon {place + 1}", value=place) for place in range(4)]
         for place, widget in enumerate(self._taxa):
             widget.param.watch(partial(self._choose, place), "value")
         self._choosers = stack(*self._taxa)
-        self._reading: JobProgress[Alignment] = JobProgress(view.session, self._use)
-        self._upload = FilePicker(
-            self._uploaded, self._reading.notice.fail, label="Choose an alignment", margin=(6, 0)
-        )
+        self._reading: JobProgress[Alignment | InputError] = JobProgress(view.session, self._use)
+        self._upload = FilePicker(self._uploaded, self._use, label="Choose an alignment", margin=(6, 0))
+        view.param.watch(self._forget_refusal, "source")
         self._sampling = stack(slider(view.param.sites), slider(view.param.seed))
         self._simulation = stack(
             select(view.param.evolved),
@@ -76,12 +77,21 @@ class LinearTestsPart(Part):
         return workbench(controls, self.lead, self._results)
 
     def _uploaded(self, upload: Upload) -> None:
+        self._use(None)
         self._reading.start(partial(_reading_steps, upload))
 
-    def _use(self, alignment: Alignment) -> None:
-        self.view.alignment = alignment
-        self.view.param.update(source="yours", quartet=(0, 1, 2, 3))
+    def _use(self, reading: Alignment | InputError | None) -> None:
+        """Even a refused file replaces the last, so that one file's result never passes for another's."""
+        self._reading.discard()
+        self._refusal = reading if isinstance(reading, InputError) else None
+        self.view.alignment = reading if isinstance(reading, Alignment) else None
+        if self.view.source == "yours":
+            self.view.quartet = (0, 1, 2, 3)
         self._follower.refresh()
+
+    def _forget_refusal(self, _event: object) -> None:
+        self._refusal = None
+        self._reading.notice.clear()
 
     def _choose(self, place: int, event: Any) -> None:
         """Choosing a taxon that is already in the quartet swaps the two."""
@@ -92,29 +102,28 @@ class LinearTestsPart(Part):
             rows[place] = event.new
             self.view.quartet = tuple(rows)
 
-    def _lengths(self) -> list[list[float]]:
-        return [[a, b, b, a, self.view.internal] for a, b in ((_LONG, _SHORT), (_SHORT, _LONG))]
-
-    def _compute(self, _coarse: bool) -> Outcome:
-        view = self.view
-        if view.source == "simulated":
-            mixture = Mixture.from_lengths(EVOLVED_UNDER[view.evolved], T1, self._lengths())
-            data = mixture if view.infinite else mixture.sample(view.sites, seed=view.seed)
-            return None, linear_test(data, view.test)
-        alignment = view.alignment if view.source == "yours" else _example(view.source)
+    def _compute(self, settings: MixtureSettings, _coarse: bool) -> Outcome:
+        if settings.source == "simulated":
+            mixture = Mixture.from_lengths(EVOLVED_UNDER[settings.evolved], T1, _lengths(settings.internal))
+            data = mixture if settings.infinite else mixture.sample(settings.sites, seed=settings.seed)
+            return None, linear_test(data, settings.test)
+        alignment = self.view.alignment if settings.source == "yours" else _example(settings.source)
         if alignment is None:
-            return None, None
-        taxa = [alignment.names[index] for index in _valid_rows(view.quartet, alignment.n_taxa)]
+            return None, self._refusal
+        taxa = [alignment.names[index] for index in _valid_rows(settings.quartet, alignment.n_taxa)]
         try:
-            return alignment, linear_test(alignment, view.test, taxa=taxa)
+            return alignment, linear_test(alignment, settings.test, taxa=taxa)
         except InputError as refusal:  # the visitor still needs the lists, to choose other taxa
             return alignment if alignment.n_taxa >= 4 else None, refusal
 
-    def _draw(self, outcome: Outcome) -> None:
-        view, (alignment, result) = self.view, outcome
+    def _draw(self, settings: MixtureSettings, outcome: Outcome) -> None:
+        self._settings, (alignment, result) = settings, outcome
         self.result = result if isinstance(result, LinearTest) else None
-        self._simulation.visible, self._sampling.visible = view.source == "simulated", not view.infinite
-        self._upload.visible, self._results.visible = view.source == "yours", self.result is not None
+        self._simulation.visible, self._sampling.visible = (
+            settings.source == "simulated",
+            not settings.infinite,
+        )
+        self._upload.visible, self._results.visible = settings.source == "yours", self.result is not None
         self._list_taxa(alignment)
         if result is None:
             self.say(
@@ -128,23 +137,19 @@ class LinearTestsPart(Part):
     def _list_taxa(self, alignment: Alignment | None) -> None:
         self._choosers.visible, self._drawing = alignment is not None, True
         if alignment:
-            for widget, index in zip(
-                self._taxa, _valid_rows(self.view.quartet, alignment.n_taxa), strict=True
-            ):
+            rows = _valid_rows(self._settings.quartet, alignment.n_taxa)
+            for widget, index in zip(self._taxa, rows, strict=True):
                 widget.param.update(choices=list(alignment.names), value=index)
         self._listed, self._drawing = alignment, False
 
     def _report(self, result: LinearTest) -> None:
-        verdict = escape(result.summary)
-        used = (
-            "These are infinite data."
-            if result.sites == float("inf")
-            else f"It used {result.sites:,.0f} sites."
-        )
-        self.say(verdict, used)
+        source = self._settings.source
+        of_file = f" of {escape(self._listed.source)}" if self._listed and source == "yours" else ""
+        used = f"It used {result.sites:,.0f} sites{of_file}."
+        self.say(escape(result.summary), "These are infinite data." if result.sites == float("inf") else used)
         self._plot.show(scores_plot.sketch(result))
         self._table.object = table_html(pd.DataFrame(result.columns()).assign(split=QUARTETS), digits=3)
-        credit = f" Data: {EXAMPLES[self.view.source].credit}." if self.view.source in EXAMPLES else ""
+        credit = f" Data: {EXAMPLES[source].credit}." if source in EXAMPLES else ""
         self._notes.object = (
             f"<p><b>The score.</b> {_RULES.get(result.model, _WEIGHTED)}</p><br>"
             f"<p><b>It assumes:</b> {result.assumptions}</p><br>"
@@ -153,24 +158,30 @@ class LinearTestsPart(Part):
         )
 
     def python(self) -> str:
-        view = self.view
-        if view.source == "simulated":
-            model, imports = EVOLVED_UNDER[view.evolved], ""
-            data = f"mixtures.Mixture.from_lengths({model!r}, {T1!r}, {self._lengths()})"
-            data += "" if view.infinite else f"\ndata = data.sample({view.sites}, seed={view.seed})"
-        elif view.source == "yours":
+        if not self.result:
+            return NO_SCRIPT
+        settings, taxa = self._settings, f", taxa={list(self.result.taxa)}"
+        if self._listed is None:
+            model, imports, taxa = EVOLVED_UNDER[settings.evolved], "", ""
+            data = f"mixtures.Mixture.from_lengths({model!r}, {T1!r}, {_lengths(settings.internal)})"
+            data += (
+                "" if settings.infinite else f"\ndata = data.sample({settings.sites}, seed={settings.seed})"
+            )
+        elif settings.source == "yours":
             imports = "from ratescape.data.alignment_files import read_alignment\n"
-            data = f"read_alignment({view.alignment.source if view.alignment else 'alignment.fasta'!r})"
+            data = f"read_alignment({self._listed.source!r})"
         else:
-            imports, data = "from ratescape.data.examples import example\n", f"example({view.source!r})[0]"
-        taxa = f", taxa={list(self.result.taxa)}" if self.result and self._listed else ""
+            imports, data = (
+                "from ratescape.data.examples import example\n",
+                f"example({settings.source!r})[0]",
+            )
         return f"""\
 from ratescape import mixtures
 {imports}from ratescape_explorer.plots.mixtures import scores_plot
 
 data = {data}
-result = mixtures.linear_test(data, {view.test!r}{taxa})
-print(result.summary)
+result = mixtures.linear_test(data, {settings.test!r}{taxa})
+print(result.summary, "Sites:", result.sites)
 
 scores_plot(result)
 """
@@ -191,10 +202,18 @@ def _example(name: str) -> Alignment:
     return example(name)[0]
 
 
-def _reading_steps(upload: Upload) -> Iterator[Step[Alignment]]:
+def _lengths(internal: float) -> list[list[float]]:
+    return [[a, b, b, a, internal] for a, b in ((_LONG, _SHORT), (_SHORT, _LONG))]
+
+
+def _reading_steps(upload: Upload) -> Iterator[Step[Alignment | InputError]]:
     yield Step("Reading the alignment")
-    alignment = read_alignment(upload)
-    yield Step("Reading the alignment", 1, result=lambda: alignment)
+    reading: Alignment | InputError
+    try:
+        reading = read_alignment(upload)
+    except InputError as refusal:
+        reading = refusal
+    yield Step("Reading the alignment", 1, result=lambda: reading)
 
 
 def _valid_rows(wanted: Sequence[float], taxa: int) -> list[int]:

@@ -3,7 +3,9 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, ClassVar, TypeVar
 
+from ratescape_explorer.pages.mixtures.settings import MixtureSettings
 from ratescape_explorer.shell.follow import Follower
+from ratescape_explorer.shell.settings import snapshot
 from ratescape_explorer.shell.share import Downloads
 from ratescape_explorer.shell.text import html
 
@@ -34,9 +36,20 @@ class Part:
         raise NotImplementedError
 
     def follow(
-        self, names: Iterable[str], compute: Callable[[bool], Picture], draw: Callable[[Picture], None]
-    ) -> Follower[Picture]:
-        follower = Follower(self.view.session, self.view.notice, compute, draw)
+        self,
+        names: Iterable[str],
+        compute: Callable[[MixtureSettings, bool], Picture],
+        draw: Callable[[MixtureSettings, Picture], None],
+    ) -> Follower[tuple[MixtureSettings, Picture]]:
+        """As `View.follow`, but both functions are first given the same snapshot of the settings."""
+
+        def with_settings(coarse: bool) -> tuple[MixtureSettings, Picture]:
+            settings = snapshot(self.view, MixtureSettings)
+            # The view may be caught between a change and its own correction of the other settings.
+            settings.keep_valid()
+            return settings, compute(settings, coarse)
+
+        follower = Follower(self.view.session, self.view.notice, with_settings, lambda both: draw(*both))
         self.while_shown(names, follower.refresh)
         return follower
 

@@ -12,7 +12,7 @@ from ratescape.mixtures.five_taxa import DECOY_QUINTET
 from ratescape.mixtures.linear_tests import ASSUMPTIONS
 from ratescape.mixtures.separation import MODELS
 from ratescape.mixtures.twins import largest_twin_ratio
-from ratescape_explorer.shell.controls import slider, toggle
+from ratescape_explorer.shell.controls import Count, slider, toggle
 
 CHAIN_STEPS = 2000
 EVOLVED_UNDER = {"JC": "JC", "K80": "K80{4}", "HKY": "HKY{4}+F{0.4,0.3,0.2,0.1}"}
@@ -48,7 +48,7 @@ class MixtureSettings(param.Parameterized):
     source = param.Selector(objects=_SOURCES, label="Data")
     evolved = param.Selector(default="HKY", objects=list(EVOLVED_UNDER), label="Evolved under")
     internal = param.Number(default=0.1, bounds=(0, 0.5), step=0.01, label="Internal t")
-    sites = param.Selector(default=100_000, objects=[10**power for power in range(2, 8)], label="Sites")
+    sites = Count(default=100_000, stops=[10**power for power in range(2, 8)], label="Sites")
     infinite = param.Boolean(default=False, label="Infinite data")
     seed = param.Integer(default=1, bounds=(0, 2**32), softbounds=(0, 100), label="Seed")
     quartet = param.NumericTuple(default=(0, 1, 7, 8), doc="Rows of the alignment, counted from 0.")
@@ -57,11 +57,9 @@ class MixtureSettings(param.Parameterized):
     right = param.Selector(default="JC", objects=list(MODELS), label="Model on the right")
     shared_freqs = param.Boolean(default=True, label="Components share base frequencies")
 
-    replicates = param.Selector(default=20, objects=[10, 20, 50, 100, 200, 500, 1000], label="Samples")
+    replicates = Count(default=20, stops=[10, 20, 50, 100, 200, 500, 1000], label="Samples")
 
-    chain_sites = param.Selector(
-        default=3000, objects=[100, 300, 1000, 3000, 10_000, 30_000, 100_000], label="Sites n"
-    )
+    chain_sites = Count(default=3000, stops=[100, 300, 1000, 3000, 10_000, 30_000, 100_000], label="Sites n")
     start = param.Selector(objects={f"From {tree}": tree for tree in (DECOY_QUINTET, TRUE_QUINTET)})
     steps = param.Integer(default=0, bounds=(0, CHAIN_STEPS), step=10, label="Steps")
 

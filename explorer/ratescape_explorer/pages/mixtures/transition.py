@@ -10,6 +10,7 @@ from ratescape.mixtures import Mixture, critical_alpha, inconsistent_region, mir
 from ratescape.mixtures.edges import states_of
 from ratescape.mixtures.transition import InconsistentRegion, PhaseTransition
 from ratescape_explorer.pages.mixtures.part import Part, caption
+from ratescape_explorer.pages.mixtures.settings import MixtureSettings
 from ratescape_explorer.plots.mixtures import mixture_plot, region_plot, transition_plot
 from ratescape_explorer.plots.sketch import LivePlot
 from ratescape_explorer.shell.layout import column, group, row, workbench
@@ -46,15 +47,15 @@ class TransitionPart(Part):
         controls = [group("True mixture", *self.view.mirror_controls()), maths(_STORY, margin=(8, 0))]
         return workbench(controls, self.lead, self._trees.pane, row(curves, region))
 
-    def _compute(self, _coarse: bool) -> tuple[Mixture, PhaseTransition, float]:
-        model, c, x, alpha = (getattr(self.view, name) for name in self.view.MIRROR)
+    def _compute(self, settings: MixtureSettings, _coarse: bool) -> tuple[Mixture, PhaseTransition]:
+        model, c, x, alpha = settings.model, settings.c, settings.x, settings.alpha
         top = 1 / states_of(model)
         reach = min(max(2 * critical_alpha(model, c, x), 1.1 * alpha), top) or top
         curves = phase_transition(model, c=c, x=x, alphas=np.union1d(np.linspace(0, reach, _POINTS), alpha))
-        return mirror_mixture(model, c=c, x=x, alpha=alpha), curves, alpha
+        return mirror_mixture(model, c=c, x=x, alpha=alpha), curves
 
-    def _draw(self, picture: tuple[Mixture, PhaseTransition, float]) -> None:
-        mixture, self.curves, self.alpha = picture
+    def _draw(self, settings: MixtureSettings, picture: tuple[Mixture, PhaseTransition]) -> None:
+        (mixture, self.curves), self.alpha = picture, settings.alpha
         self._curves.show(transition_plot.sketch(self.curves, alpha=self.alpha))
         self._trees.show(mixture_plot.sketch(mixture))
         (self.advantage,) = self.curves.differences[self.curves.alphas == self.alpha, 2]
@@ -72,16 +73,15 @@ class TransitionPart(Part):
                 "Likelihood picks the true tree.", f"α is above {critical}, so 12|34 beats 14|23 {margin}."
             )
 
-    def _compute_map(self, coarse: bool) -> tuple[InconsistentRegion, tuple[float, float]] | None:
-        view = self.view
-        if coarse and (view.model, view.c) != (self.region.model, self.region.c):
+    def _compute_map(self, settings: MixtureSettings, coarse: bool) -> InconsistentRegion | None:
+        if coarse and (settings.model, settings.c) != (self.region.model, self.region.c):
             return None  # a new boundary takes 17 roots, so it waits for the drag to end
-        return inconsistent_region(view.model, c=view.c), (view.x, view.alpha)
+        return inconsistent_region(settings.model, c=settings.c)
 
-    def _draw_map(self, picture: tuple[InconsistentRegion, tuple[float, float]] | None) -> None:
-        if picture:
-            self.region, at = picture
-            self._map.show(region_plot.sketch(self.region, at=at))
+    def _draw_map(self, settings: MixtureSettings, region: InconsistentRegion | None) -> None:
+        if region:
+            self.region = region
+            self._map.show(region_plot.sketch(region, at=(settings.x, settings.alpha)))
 
     def python(self) -> str:
         curves = self.curves
@@ -96,6 +96,9 @@ mixture = mixtures.mirror_mixture({setting}, alpha=alpha)
 alphas = np.union1d(np.linspace(0, {float(curves.alphas[-1])!r}, {_POINTS}), alpha)
 curves = mixtures.phase_transition({setting}, alphas=alphas)
 region = mixtures.inconsistent_region({curves.model!r}, c={curves.c!r})
+(advantage,) = curves.differences[curves.alphas == alpha, 2]
+print("Critical alpha:", curves.critical_alpha)
+print("Log units by which 14|23 beats the true 12|34 in {_SITES:,} sites:", {_SITES} * advantage)
 
 mixture_plot(mixture) + transition_plot(curves, alpha=alpha) + region_plot(region, at=(curves.x, alpha))
 """

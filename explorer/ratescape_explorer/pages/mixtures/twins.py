@@ -8,6 +8,7 @@ import pandas as pd
 from ratescape.mixtures import cfn_twin, k3_twin
 from ratescape.mixtures.twins import K3_FLIPS, Twin
 from ratescape_explorer.pages.mixtures.part import Part
+from ratescape_explorer.pages.mixtures.settings import MixtureSettings
 from ratescape_explorer.plots.mixtures import mixture_plot, twin_plot
 from ratescape_explorer.plots.sketch import LivePlot
 from ratescape_explorer.plots.style import TWIN
@@ -46,17 +47,13 @@ class TwinsPart(Part):
         controls = [group("Twin", toggle(view.param.family), *self._sliders.values()), self._story]
         return workbench(controls, self.lead, trees, self._patterns.pane)
 
-    def _flips(self) -> list[tuple[float, float]]:
-        return [(c, round(x * self.view.spread, 9)) for c, x in K3_FLIPS]
+    def _compute(self, settings: MixtureSettings, _coarse: bool) -> Twin:
+        if settings.family == "CFN":
+            return cfn_twin(settings.a, settings.b, weight=settings.weight)
+        return k3_twin(_flips(settings.spread))
 
-    def _compute(self, _coarse: bool) -> Twin:
-        view = self.view
-        return (
-            cfn_twin(view.a, view.b, weight=view.weight) if view.family == "CFN" else k3_twin(self._flips())
-        )
-
-    def _draw(self, twin: Twin) -> None:
-        self.twin, family = twin, twin.first.model
+    def _draw(self, settings: MixtureSettings, twin: Twin) -> None:
+        self._settings, self.twin, family = settings, twin, twin.first.model
         self._first.show(mixture_plot.sketch(twin.first), family)
         self._second.show(mixture_plot.sketch(twin.second, colour=TWIN.colour), family)
         self._patterns.show(twin_plot.sketch(twin), family)
@@ -70,14 +67,15 @@ class TwinsPart(Part):
         )
 
     def python(self) -> str:
-        view = self.view
-        cfn, k3 = f"cfn_twin({view.a!r}, {view.b!r}, weight={view.weight!r})", f"k3_twin({self._flips()})"
+        settings = self._settings
+        cfn = f"cfn_twin({settings.a!r}, {settings.b!r}, weight={settings.weight!r})"
+        k3 = f"k3_twin({_flips(settings.spread)})"
         return f"""\
 from ratescape import mixtures
 from ratescape_explorer.plots.mixtures import mixture_plot, twin_plot
 
-twin = mixtures.{cfn if view.family == "CFN" else k3}
-print(twin.largest_difference)
+twin = mixtures.{cfn if settings.family == "CFN" else k3}
+print(f"Largest difference over {{twin.first.probabilities.size}} patterns:", twin.largest_difference)
 
 mixture_plot(twin.first) + mixture_plot(twin.second) + twin_plot(twin)
 """
@@ -87,6 +85,10 @@ mixture_plot(twin.first) + mixture_plot(twin.second) + twin_plot(twin)
 
     def downloads(self) -> Downloads:
         return twin_downloads(self.twin)
+
+
+def _flips(spread: float) -> list[tuple[float, float]]:
+    return [(c, round(x * spread, 9)) for c, x in K3_FLIPS]
 
 
 def twin_downloads(twin: Twin, prefix: str = "") -> Downloads:

@@ -19,6 +19,7 @@ from ratescape_explorer.pages.mixtures.transition import TransitionPart
 from ratescape_explorer.pages.mixtures.twins import TwinsPart
 from ratescape_explorer.shell.controls import toggle
 from ratescape_explorer.shell.layout import stack
+from ratescape_explorer.shell.settings import keep_apart
 from ratescape_explorer.shell.share import Downloads
 from ratescape_explorer.shell.view import View
 
@@ -73,6 +74,8 @@ class MixturesView(Settings, View):
                 f"{self.link_notice.text}\nThe link was out of range: using {changes}.".strip()
             )
         self.param.watch(self.keep_valid, [*self.MIRROR, *self.TWINS])
+        keep_apart(self, "part", ["seed"])
+        keep_apart(self, "source", ["quartet"])
         self._parts: dict[str, Part] = {}
         self._stage = stack()
         self.param.watch(self._show_part, "part")

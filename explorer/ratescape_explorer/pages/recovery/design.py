@@ -11,6 +11,7 @@ from ratescape.fitting.em import TOLERANCE
 from ratescape.models.rates import RateDistribution
 from ratescape.runtime.errors import InputError
 from ratescape.simulation import THESIS, Study
+from ratescape_explorer.shell.controls import Count
 from ratescape_explorer.shell.settings import ModelSettings, TruthSettings
 
 SITES = [digit * 10**power for power in range(2, 6) for digit in (1, 2, 5)] + [
@@ -72,9 +73,9 @@ class Design(ModelSettings, TruthSettings):
         }
     )
     rate1 = param.Number(default=0.0)
-    taxa = param.Selector(default=2, objects=[2, 3, 4, 6, 8, 12, 16, 32, 64], label="Taxa")
+    taxa = Count(default=2, stops=[2, 3, 4, 6, 8, 12, 16, 32, 64], label="Taxa")
     distance = param.Number(default=0.2, bounds=(0.01, 3), step=0.01, label="Branch t")
-    sites = param.Selector(default=50_000, objects=SITES, label="Sites n")
+    sites: Any = Count(default=50_000, stops=SITES, label="Sites n")
     data = param.Selector(objects={"Sampled": "sampled", "Infinite": "infinite"})
     replicates = param.Integer(
         default=100, bounds=(1, 2000), softbounds=(10, 1000), step=10, label="Replicates"
@@ -95,8 +96,9 @@ class Design(ModelSettings, TruthSettings):
 
     def affordable_sites(self) -> int:
         taxa = self.own_tree.n_tips if self.own_tree else self.taxa
-        fitting = [sites for sites in SITES if not self.on_tree or sites * taxa <= MAX_CELLS]
-        return min(self.sites, max(fitting, default=SITES[0]))
+        if not self.on_tree or self.sites * taxa <= MAX_CELLS:
+            return self.sites
+        return max((sites for sites in SITES if sites * taxa <= MAX_CELLS), default=SITES[0])
 
     def plan(self) -> Plan:
         plans = {"own": self._plan_own, "thesis": self._plan_thesis, "sweep": self._plan_sweep}
@@ -111,7 +113,9 @@ from ratescape.simulation import THESIS, compare_with_thesis, recover
 
 study = replace(THESIS, seed={self.seed}, tolerance={self.tolerance!r})
 fits = recover(study)
-compare_with_thesis(fits, study)
+comparison = compare_with_thesis(fits, study)
+print(comparison.sentence)
+comparison
 """
         return [replace(THESIS, seed=self.seed, tolerance=self.tolerance)], script
 
@@ -128,9 +132,12 @@ compare_with_thesis(fits, study)
         study, script = self._study(options, "cloud_plot")
         if self.taxa > 2 and not self.own_tree:
             study, script = study.with_taxa(self.taxa), f"{script}.with_taxa({self.taxa})"
-        return [
-            study
-        ], f"{script}\nfits = recover(study)\nprint(summarise_estimates(fits))\ncloud_plot(study, fits)\n"
+        script += """
+fits = recover(study)
+print(summarise_estimates(fits).to_string(), summarise_runs(fits).to_string(), sep="\\n")
+cloud_plot(study, fits)
+"""
+        return [study], script
 
     def _plan_sweep(self) -> tuple[list[Study], str]:
         options = {"distances": [self.distance], "replicates": self.sweep_replicates, "seed": self.seed}
@@ -139,7 +146,7 @@ compare_with_thesis(fits, study)
 trees = study.sweep(sites={SWEEP_SITES}, taxa={SWEEP_TAXA})
 long_pairs = study.sweep(sites={SWEEP_PAIR_SITES})
 fits = recover(*trees, *long_pairs)
-print(summarise_estimates(fits))
+print(summarise_estimates(fits).to_string(), summarise_runs(fits).to_string(), sep="\\n")
 error_plot(fits, "sites") + error_plot(fits, "taxa")
 """
         return study.sweep(sites=SWEEP_SITES, taxa=SWEEP_TAXA) + study.sweep(sites=SWEEP_PAIR_SITES), script
@@ -150,7 +157,7 @@ error_plot(fits, "sites") + error_plot(fits, "taxa")
         script += f"""\
 from ratescape.models.rates import RateDistribution
 from ratescape.models.substitution import SubstitutionModel
-from ratescape.simulation import Study, recover, summarise_estimates
+from ratescape.simulation import Study, recover, summarise_estimates, summarise_runs
 from ratescape_explorer.plots.recovery import {plot}
 
 study = Study(

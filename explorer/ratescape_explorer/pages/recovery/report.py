@@ -36,6 +36,11 @@ class Report:
     def complete(self) -> bool:
         return len(self.fits) == sum(study.n_fits for study in self.plan.studies)
 
+    @property
+    def script(self) -> str:
+        unfinished = f"# The page shows only the first {len(self.fits):,} fits. This script runs them all.\n"
+        return self.plan.script if self.complete else unfinished + self.plan.script
+
     @cached_property
     def estimates(self) -> pd.DataFrame:
         return summarise_estimates(self.fits)

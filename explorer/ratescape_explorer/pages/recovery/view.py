@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
+import numpy as np
 import panel as pn
 import param
 
@@ -13,7 +14,7 @@ from ratescape.data.tree_files import parse_newick, read_tree
 from ratescape.runtime.errors import InputError
 from ratescape_explorer.pages import RECOVERY
 from ratescape_explorer.pages.recovery import words
-from ratescape_explorer.pages.recovery.design import Design
+from ratescape_explorer.pages.recovery.design import MAX_CELLS, Design
 from ratescape_explorer.pages.recovery.lessons import LESSONS, SYMBOLS
 from ratescape_explorer.pages.recovery.report import Report, recall, report_steps
 from ratescape_explorer.plots.recovery import PARAMETER_LABELS, error_plot, on_surface, spread_plot
@@ -23,8 +24,9 @@ from ratescape_explorer.plots.surface import SurfaceFigure
 from ratescape_explorer.shell.controls import button, field, slider, switch, toggle
 from ratescape_explorer.shell.jobs import Job
 from ratescape_explorer.shell.layout import column, group, row, stack, workbench
-from ratescape_explorer.shell.notice import StaleMarker
+from ratescape_explorer.shell.notice import Notice, StaleMarker
 from ratescape_explorer.shell.progress import JobProgress
+from ratescape_explorer.shell.settings import NO_SCRIPT, keep_apart
 from ratescape_explorer.shell.share import Downloads
 from ratescape_explorer.shell.text import html
 from ratescape_explorer.shell.view import View
@@ -67,6 +69,7 @@ class RecoveryView(Design, View):
         self.report: Report | None = None
         self.progress: JobProgress[Report] = JobProgress(self.session, self._draw, self._stream)
         self.stale = StaleMarker(self, self.DESIGN)
+        self.limit_notice = Notice()
         self._launched: dict[str, object] | None = None
         self._drawn_at = 0.0
         self._surface = SurfaceFigure(height=_PLOT_HEIGHT)
@@ -88,13 +91,16 @@ class RecoveryView(Design, View):
             self.stale, self._lead, self._thesis, self._replicates, self._sweep, self._tables
         )
         controls = self._controls()
+        keep_apart(self, "experiment", ["seed", "tolerance"])
         self.param.watch(self._arrange, ["experiment", "taxa", "sites", "data", "with_em"])
         self.param.watch(lambda _event: self.run(), "experiment")
         self.param.watch(lambda _event: self._draw_cloud(), "cloud")
         self.param.watch(lambda _event: self._draw_spread(), "spread")
         self._arrange()
         self.run()
-        return workbench(controls, toggle(self.param.experiment), self.progress, self._results)
+        return workbench(
+            controls, toggle(self.param.experiment), self.limit_notice, self.progress, self._results
+        )
 
     def _controls(self) -> list[Any]:
         sliders = ("taxa", "distance", "sites", "replicates", "sweep_replicates", "seed", "tolerance")
@@ -121,8 +127,13 @@ class RecoveryView(Design, View):
 
     def _arrange(self, *_events: object) -> None:
         """Show only the controls that this experiment uses, and keep a tree's alignment affordable."""
-        self.sites = self.affordable_sites()
         own, thesis, sweep = (self.experiment == name for name in ("own", "thesis", "sweep"))
+        wanted, self.sites = self.sites, self.affordable_sites()
+        lowered = (
+            f"Using {self.sites:,} sites, not {wanted:,}: on a tree, this page simulates at most "
+            f"{MAX_CELLS:,} taxa × sites."
+        )
+        self.limit_notice.show(lowered if own and self.sites < wanted else "")
         sampled = self.data == "sampled" or self.on_tree
         shown = {
             "thesis": thesis,
@@ -147,6 +158,9 @@ class RecoveryView(Design, View):
         """Run the study that the settings describe, unless it is under way."""
         if self.progress.running and self._launched == self.stale.settings():
             return
+        # The last study would pass for this one while it waits, or if it is refused.
+        self.progress.discard()
+        self.report, self._results.visible = None, False
         try:
             plan = self.plan()
         except InputError as refusal:
@@ -154,10 +168,7 @@ class RecoveryView(Design, View):
             return
         self.notice.clear()
         self._launched, self._drawn_at = self.stale.settings(), 0.0
-        # Another experiment's result would pass for this one's.
-        self._results.visible = self.report is None or self.report.plan.experiment == plan.experiment
         if known := recall(plan):
-            self.progress.discard()
             self._draw(known)
         else:
             self.progress.start(partial(report_steps, plan))
@@ -194,11 +205,11 @@ class RecoveryView(Design, View):
         self._cloud_choice.hidden = [position for position, name in offered if name not in study.methods]
         self._cloud_choice.visible = len(study.methods) > 1
         chosen = fits[fits["method"] == method]
-        starts = [sorted(start.rates) for start in study.starts if method == "em"]
+        starts = np.reshape([sorted(start.rates) for start in study.starts if method == "em"], (-1, 2))
         self._surface.cloud(ESTIMATE, *on_surface(chosen, surface))
-        self._surface.mark(START, *zip(*starts, strict=True))
-        self._surface.mark(TRUTH, *sorted(study.truth.rates))
-        self._caption.object = words.cloud_caption(study, chosen, surface)
+        self._surface.mark(START, *surface.clipped(*starts.T))
+        self._surface.mark(TRUTH, *surface.clipped(*sorted(study.truth.rates)))
+        self._caption.object = words.cloud_caption(study, chosen, starts, surface)
 
     def _draw_spread(self) -> None:
         if self.report and self.report.surface:
@@ -206,7 +217,7 @@ class RecoveryView(Design, View):
             self._spread.show(sketch, kind=f"{self.spread} {sketch.options['yticks']}")
 
     def python(self) -> str:
-        return (self.report.plan if self.report else self.plan()).script
+        return self.report.script if self.report else NO_SCRIPT
 
     def shown(self) -> Mapping[str, Any]:
         columns = ("rate1", "rate2", "weight1", "log_likelihood")
@@ -215,7 +226,7 @@ class RecoveryView(Design, View):
     def downloads(self) -> Downloads:
         report = self.report
         if report is None:
-            raise InputError("There are no fits to download yet.")
+            return {}
         files = {
             "fits.csv": lambda: report.fits,
             "estimates.csv": lambda: report.estimates,

@@ -3,10 +3,12 @@
 import math
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ratescape.likelihood.surfaces import Surface
-from ratescape.simulation import Study, ThesisComparison
+from ratescape.runtime.arrays import Floats
+from ratescape.simulation import THESIS, Study, ThesisComparison
 from ratescape.simulation.study import RUNAWAY_FACTOR
 from ratescape.simulation.thesis import RULE
 from ratescape_explorer.pages.recovery.design import SWEEP_SITES, SWEEP_TAXA
@@ -22,6 +24,8 @@ _VERDICTS = {"reproduces": ("✓", "#009e73"), "close": ("≈", "#e69f00"), "dif
 def lead(report: Report) -> str:
     if report.comparison:
         text = f"<b>{report.comparison.sentence}</b> Ours are from 5 starts × 500 replicates × 50,000 sites."
+        if (tolerance := report.plan.studies[0].tolerance) != THESIS.tolerance:
+            text += f" <b>EM stopped at ε = {tolerance:g}</b>, where the standard is {THESIS.tolerance:g}."
     elif not report.complete:
         total = sum(study.n_fits for study in report.plan.studies)
         text = f"<b>Incomplete:</b> these are the first {len(report.fits):,} of {total:,} fits."
@@ -61,16 +65,23 @@ def _sweep_lead(report: Report) -> str:
     )
 
 
-def cloud_caption(study: Study, fits: pd.DataFrame, surface: Surface) -> str:
+def cloud_caption(study: Study, fits: pd.DataFrame, starts: Floats, surface: Surface) -> str:
     data = "the first replicate" if study.tree else "infinite data"
     text = f"One point for each fit, on the profile over f of {data}."
-    tops = surface.rates1[-1], surface.rates2[-1]
     rates = fits[["rate1", "rate2"]].to_numpy()
-    if beyond := (rates > tops).any(axis=1).sum():
+    if beyond := _count_beyond(rates, surface):
         text += f" {beyond:,} beyond the picture {'is' if beyond == 1 else 'are'} drawn on its edge."
-    if len(rates) and (abs(rates - sorted(study.truth.rates)) / tops).max() < _UNDER_THE_STAR:
+    if _count_beyond(starts, surface):
+        text += " A start on the edge lies beyond it."
+    widths = np.ptp([surface.rates1, surface.rates2], axis=1)
+    if len(rates) and (abs(rates - sorted(study.truth.rates)) / widths).max() < _UNDER_THE_STAR:
         text += " <b>All are so near the truth that its star hides them.</b>"
     return f'<p class="caption">{text}</p>'
+
+
+def _count_beyond(rates: Floats, surface: Surface) -> int:
+    """Of these (points, 2)."""
+    return int(np.any(surface.clipped(*rates.T) != rates.T, axis=0).sum())
 
 
 def tables(report: Report) -> str:

@@ -37,7 +37,7 @@ def _ridge_survives(view: Any) -> bool:
 
 def _wrong_weight_fits(view: Any) -> bool:
     scene = view.scene
-    moved = np.abs(np.sort(scene.maximum.rates) - scene.truth.rates).max()
+    moved = np.abs(np.sort(scene.maximum.points[0].rates) - scene.truth.rates).max()
     return bool(0 <= scene.truth_log_likelihood - scene.peak < 0.001 and moved > 0.1)
 
 

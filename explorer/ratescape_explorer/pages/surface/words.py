@@ -4,19 +4,37 @@ import math
 
 import pandas as pd
 
+from ratescape.identifiability.maxima import LEVEL
+from ratescape.identifiability.moments import pair_design
+from ratescape.identifiability.verdicts import merged
 from ratescape.models.rates import RateDistribution
 from ratescape_explorer.pages.surface.scene import Scene
 from ratescape_explorer.shell.text import table_html
 
+# A shorter step does not show on the plot.
+_CRAWL = 0.005
+
 
 def lead(scene: Scene) -> str:
+    weight = scene.settings.held_weight()
     held = (
         "Profile, with f maximised out at each point."
-        if scene.held_weight is None
-        else f"Slice, with f held at {scene.held_weight:.2f}."
+        if weight is None
+        else f"Slice, with f held at {weight:.2f}."
     )
-    found = f"{_place(scene.maximum)}, which scores {_against_truth(scene.peak, scene)}"
-    return f'<p class="lead"><b>{held}</b> The maximum is at {found}.</p>'
+    points, score = scene.maximum.points, _against_truth(scene.peak, scene)
+    if not points:
+        found = f"A whole region ties for the maximum, {score}: these data give fewer equations than unknowns"
+    elif len(points) > 1:
+        found = (
+            f"Two points tie for the maximum, {score}: {' and '.join(_place(each, scene) for each in points)}"
+        )
+    elif weight is None and merged(points[0]).classes == 1:
+        rate = _rate(points[0].mean, scene) + _beyond(points[0], scene)
+        found = f"The maximum is a single rate, γ&nbsp;=&nbsp;{rate}, which scores {score}"
+    else:
+        found = f"The maximum is at {_place(points[0], scene)}, which scores {score}"
+    return f'<p class="lead"><b>{held}</b> {found}.</p>'
 
 
 def em_report(scene: Scene) -> str:
@@ -32,8 +50,24 @@ def em_report(scene: Scene) -> str:
         )
     verb = "EM stopped after" if last.converged else "After"
     rounds = f"{last.iteration:,} iteration{'s' * (last.iteration > 1)}"
-    where = f"{'' if last.converged else 'EM is '}at {_place(last.distribution)}"
-    return f"<p><b>{verb} {rounds}</b> {where}, scoring {_against_truth(last.log_likelihood, scene)}.</p>"
+    where = f"{'' if last.converged else 'EM is '}at {_place(last.distribution, scene, digits=4)}"
+    remarks = _last_step(scene)
+    if scene.settings.held_weight() is not None:
+        beats = " and here it beats the slice’s maximum" if last.log_likelihood > scene.peak + LEVEL else ""
+        remarks += f" EM frees f, which the slice holds{',' * bool(beats)}{beats}."
+    return (
+        f"<p><b>{verb} {rounds}</b> {where}, scoring {_against_truth(last.log_likelihood, scene)}.</p>"
+        f'<p class="caption">{remarks}</p>'
+    )
+
+
+def _last_step(scene: Scene) -> str:
+    before, last = scene.path[-2:]
+    if last.converged:
+        return "Its steps fell below ε, so it takes no more: lower ε, or Reset."
+    moved = math.dist(before.distribution.rates, last.distribution.rates)
+    crawl = ": along a ridge EM crawls" if moved < _CRAWL else ""
+    return f"That step moved the rates by {moved:.2g}{crawl}."
 
 
 def tables(scene: Scene) -> str:
@@ -51,14 +85,25 @@ def tables(scene: Scene) -> str:
     )
 
 
-def _place(distribution: RateDistribution) -> str:
-    (rate1, rate2), weight = distribution.rates, distribution.weights[0]
-    return f"γ&nbsp;=&nbsp;({rate1:.2f},&nbsp;{rate2:.2f}), f&nbsp;=&nbsp;{weight:.2f}"
+def _place(point: RateDistribution, scene: Scene, digits: int = 2) -> str:
+    rates, weight = ",&nbsp;".join(_rate(rate, scene, digits) for rate in point.rates), point.weights[0]
+    # A class too light for two decimals must not read as empty.
+    share = f"{weight:.{digits if 0 < round(weight, digits) < 1 else 4}f}"
+    return f"γ&nbsp;=&nbsp;({rates}), f&nbsp;=&nbsp;{share}{_beyond(point, scene)}"
+
+
+def _rate(rate: float, scene: Scene, digits: int = 2) -> str:
+    endless = pair_design(scene.curves.model, scene.curves.lengths).seemingly_infinite_rate
+    return "∞" if rate >= max(endless, scene.top) else f"{rate:.{digits}f}"
+
+
+def _beyond(point: RateDistribution, scene: Scene) -> str:
+    return "" if scene.in_view(point) else " (beyond the plot)"
 
 
 def _against_truth(value: float, scene: Scene) -> str:
     gap = value - scene.truth_log_likelihood
-    if abs(gap) < 1e-6:
+    if abs(gap) < LEVEL:
         return "level with the truth"
     size = f"{abs(gap):,.0f}" if abs(gap) >= 10 else f"{abs(gap):.2g}" if abs(gap) >= 1e-4 else "under 0.0001"
     return f"{size} log units {'above' if gap > 0 else 'below'} the truth"

@@ -5,7 +5,8 @@ const KINDS = {
     const input = element("input", {type: "range", oninput: () => state.choose(input.valueAsNumber)})
     const node = element("div", {}, element("span", {className: "caption", ariaHidden: true}, name, " ", reading), input)
     return [node, () => {
-      const {choices, label, value} = state
+      const {choices, label} = state
+      const value = state.imposed ?? state.value
       const [min, max, step] = choices.length ? [0, choices.length - 1, 1] : [state.start, state.end, state.step]
       const digits = Math.max(Math.ceil(-Math.log10(step) - 1e-9), 0)
       const text = choices[value] ?? value.toLocaleString("en", {minimumFractionDigits: digits, maximumFractionDigits: digits})
@@ -67,7 +68,7 @@ function labelled(state, input, show) {
   }]
 }
 
-const PROPERTIES = ["label", "choices", "hidden", "start", "end", "step", "variant", "disabled"]
+const PROPERTIES = ["label", "choices", "hidden", "start", "end", "step", "variant", "disabled", "imposed"]
 
 export function render({model}) {
   const state = {
@@ -83,7 +84,7 @@ export function render({model}) {
   const update = () => {
     for (const name of PROPERTIES) { state[name] = model[name] }
     show()
-    for (const input of node.querySelectorAll("input, select, button")) { input.disabled = state.disabled }
+    for (const input of node.querySelectorAll("input, select, button")) { input.disabled = state.disabled || state.imposed !== null }
   }
   model.on(PROPERTIES, update)
   model.on("sent", () => {
