@@ -25,6 +25,7 @@ PARTS = (
     "mixtures",
     "browser",
     "fit_page",
+    "stale_results",
 )
 VERDICTS = {True: "yes", False: "NO", None: ""}
 

@@ -41,6 +41,7 @@ def running(command, port, log, **environment):
 def panel_serve(port, *scripts):
     """The README's `panel serve apps/*.py`, on loopback."""
     options = f"--index home --address 127.0.0.1 --port {port} --allow-websocket-origin 127.0.0.1:{port}"
+    options += " --check-unused-sessions 1000"  # so that no test waits long for a closed tab to be discarded
     return [
         sys.executable,
         "-m",
@@ -78,6 +79,18 @@ def move_slider(page, label, steps=1):
     slider = page.get_by_role("slider", name=label, exact=True)
     for _ in range(abs(steps)):
         slider.press("ArrowRight" if steps > 0 else "ArrowLeft")
+
+
+def set_slider(page, label, value):
+    """One jump, as a click on the slider's track makes."""
+    page.get_by_role("slider", name=label, exact=True).fill(str(value))
+
+
+def upload(page, label, path):
+    """Choose a file with the button that has this label."""
+    with page.expect_file_chooser() as dialog:
+        page.get_by_role("button", name=label).click()
+    dialog.value.set_files(path)
 
 
 def _model(name):
@@ -128,4 +141,5 @@ def download(page, name):
 
 def copied_link(page):
     page.get_by_role("button", name="Copy link").click()
+    page.get_by_role("button", name="Copied").wait_for()
     return page.evaluate("navigator.clipboard.readText()")

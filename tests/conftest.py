@@ -26,6 +26,12 @@ def iqtree():
 
 
 @pytest.fixture(scope="session")
+def nginx():
+    """The path of nginx."""
+    return _program("nginx", "/usr/sbin/nginx")
+
+
+@pytest.fixture(scope="session")
 def server_log(tmp_path_factory):
     return tmp_path_factory.mktemp("server") / "log"
 
@@ -49,13 +55,16 @@ def browser(chromium):
 
 @pytest.fixture
 def new_page(browser, server):
-    """Opens a tab for a new visitor. The test fails on any console error or outside request."""
+    """Opens a tab for a new visitor, or `beside` another. Console errors and outside requests fail."""
     contexts, faults = [], []
 
-    def open_tab():
+    def open_tab(beside=None):
         size = {"width": 1280, "height": 720}
-        contexts.append(browser.new_context(base_url=server, viewport=size, permissions=["clipboard-read"]))
-        page = contexts[-1].new_page()
+        if beside is None:
+            contexts.append(
+                browser.new_context(base_url=server, viewport=size, permissions=["clipboard-read"])
+            )
+        page = (beside.context if beside else contexts[-1]).new_page()
         faults.append(watch_for_faults(page))
         return page
 

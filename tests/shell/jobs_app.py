@@ -7,8 +7,10 @@ import panel as pn
 
 from ratescape.runtime.errors import InputError
 from ratescape.runtime.progress import Step
+from ratescape_explorer.shell.connection import Connection
 from ratescape_explorer.shell.controls import button
 from ratescape_explorer.shell.jobs import POOL, Job
+from ratescape_explorer.shell.picker import FilePicker
 from ratescape_explorer.shell.progress import JobProgress
 from ratescape_explorer.shell.session import Session
 
@@ -34,13 +36,17 @@ def occupy(jobs):
 others = []
 result = pn.pane.Str("No result")
 progress = JobProgress(Session(), lambda number: result.param.update(object=f"Reached {number}"))
-pn.Column(
+layout = pn.Column(
     button("Count", lambda: progress.start(count)),
     button("Fail", lambda: progress.start(fail)),
     button("Occupy", lambda: occupy(POOL.workers + 1)),
     button("Fill the rest", lambda: occupy(POOL.workers - 1)),
     button("Release", lambda: [POOL.cancel(job) for job in others]),
+    FilePicker(lambda upload: None, progress.notice.fail, label="Upload"),
+    button("Audit", lambda: result.param.update(object=f"Holding {POOL.budget.used() // 10**6} MB")),
     progress,
     result,
     css_classes=["ready"],
-).servable()
+)
+layout.insert(0, Connection(layout))
+layout.servable()

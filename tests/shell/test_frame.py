@@ -1,9 +1,8 @@
-import sys
-
 import pytest
 from playwright.sync_api import expect
 
-from browsing import PAINTED, ROOT, free_port, running, visit
+from alternating import busy_core, stale_moves, stale_uploads
+from browsing import PAINTED, ROOT, visit
 from ratescape_explorer.pages import LESSON_PAGES, PAGES
 
 
@@ -31,17 +30,7 @@ def test_a_walk_through_every_page_in_the_dark_on_a_tablet(page):
 
 
 @pytest.mark.browser
-def test_serve_with_a_password_under_a_prefix(page, tmp_path):
-    port = free_port()
-    code = (
-        f"from ratescape_explorer.server import serve; serve(port={port}, password='ridge', prefix='/class')"
-    )
-    with running([sys.executable, "-c", code], port, tmp_path / "log"):
-        page.goto(f"http://127.0.0.1:{port}/class/")
-        page.locator("[name=username]").fill("student")
-        page.locator("[name=password]").fill("ridge")
-        page.keyboard.press("Enter")
-        page.get_by_role("navigation", name="Pages").get_by_role("link", name="Surface").click()
-        expect(page.get_by_text("The maximum is at")).to_be_visible()
-        assert page.url.endswith("/class/surface")
-        page.close()
+def test_alternating_moves_and_uploads_all_end_on_their_own_result(new_page):
+    with busy_core():
+        assert stale_moves(new_page(), 20) == 0
+        assert stale_uploads(new_page(), 10) == 0

@@ -11,6 +11,7 @@ from panel.io.resources import LOCAL_DIST
 from panel.util import edit_readonly
 
 from ratescape_explorer.pages import HOME, LESSON_PAGES, PAGES, Page
+from ratescape_explorer.shell.connection import Connection
 from ratescape_explorer.shell.layout import stack
 from ratescape_explorer.shell.notice import Notice
 from ratescape_explorer.shell.session import Session
@@ -32,7 +33,6 @@ class Navigation(JSComponent):
     pages = param.List()
     current = param.String()
     dark = param.Boolean()
-    reload = param.Boolean()
 
     _esm = asset("navigation.js")
     _stylesheets = [asset("navigation.css")]  # noqa: RUF012
@@ -44,13 +44,14 @@ def frame(page: Page) -> pmui.Page:
     # A session that expires before a slow browser connects is rebuilt, and would use Panel's CDN.
     pn.state.curdoc.template_variables["dist_url"] = LOCAL_DIST
     link = {name: values[-1].decode(errors="replace") for name, values in pn.state.session_args.items()}
+    link.pop("bokeh-session-id", None)  # asked for by a page that has lost its connection
     dark = link.pop("theme", "") == "dark"
     pn.config.theme = "dark" if dark else "default"
     links = [[HOME.slug, "ratescape"], *([other.slug, other.title] for other in LESSON_PAGES)]
     navigation = Navigation(pages=links, current=page.slug, dark=dark, margin=0, sizing_mode="stretch_width")
     framed: Any = pmui.Page(
         header=[navigation],
-        main=[_content(page, link, navigation)],
+        main=[_content(page, link)],
         main_width=1500,
         header_width=1500,
         dark_theme=dark,
@@ -65,18 +66,19 @@ def frame(page: Page) -> pmui.Page:
     return framed
 
 
-def _content(page: Page, link: dict[str, str], navigation: Navigation) -> Any:
+def _content(page: Page, link: dict[str, str]) -> Any:
     notice = Notice()
     prepared = warm_up(page)
     if not prepared.done():
         notice.show(MESSAGE, "info")
         # A browser learns the kinds of component only on loading, so it cannot take the view later.
-        session = Session()
-        prepared.add_done_callback(lambda _: session.soon(lambda: navigation.param.update(reload=True)))
-        return notice
+        session, connection = Session(), Connection()
+        prepared.add_done_callback(lambda _: session.soon(lambda: connection.param.update(reload=True)))
+        return stack(connection, notice)
     try:
         prepared.result()
-        return stack(page.view_class()(link=link), css_classes=["ready"])
+        view = stack(page.view_class()(link=link))
+        return stack(Connection(view, notice), notice, view, css_classes=["ready"])
     except Exception as error:
         notice.fail(error)
         return notice

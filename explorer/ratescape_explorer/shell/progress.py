@@ -36,6 +36,7 @@ class JobProgress(Generic[Result]):
         on_step: Callable[[Job[Result]], None] = lambda job: None,
     ) -> None:
         self._session, self._on_result, self._on_step = session, on_result, on_step
+        self._visit = session.visit
         self.job: Job[Result] | None = None
         self.notice = Notice()
         self._report_due = False
@@ -50,7 +51,7 @@ class JobProgress(Generic[Result]):
     def start(self, work: Callable[[], Iterator[Step[Result]]]) -> None:
         """Queue `work`, in place of any job under way. It runs on another thread, so give it values."""
         self.discard()
-        job = self.job = Job(work, self._changed)
+        job = self.job = Job(work, self._changed, self._visit.account if self._visit else None)
         if not self._session.live:
             job.run()
             return
@@ -77,17 +78,26 @@ class JobProgress(Generic[Result]):
 
     def _changed(self, job: Job[Result]) -> None:
         if job.ended:
+            if job.account and job is self.job and job.result is not None:
+                job.account.keep(self, job.result)
             self._session.soon(partial(self._report, job))
-        elif self._session.closed or not threading.main_thread().is_alive():
+        elif self._is_abandoned():
             POOL.cancel(job)
         elif self._session.live and job is self.job and not self._report_due:
             self._report_due = True
             self._session.soon(partial(self._report, job), delay=_REPORT_SECONDS)
 
+    def _is_abandoned(self) -> bool:
+        """A tab that has lost its connection may come back, so its job goes on unless another is waiting."""
+        visit = self._visit
+        gone = visit is not None and (visit.closed or (visit.absent and POOL.has_queue))
+        return gone or not threading.main_thread().is_alive()
+
     def _report(self, job: Job[Result]) -> None:
+        self._report_due = False
         if job is not self.job or job is self._delivered:
             return
-        ended, self._report_due = job.ended, False
+        ended = job.ended
         self._bar.visible = not ended
         if ended:
             self._delivered = job
@@ -116,7 +126,8 @@ class JobProgress(Generic[Result]):
 
 def _status_html(job: Job[Any]) -> str:
     step, place = job.step, POOL.place(job)
-    text = f"Waiting: number {place} in the queue" if place else step.stage if step else "Starting"
+    waiting = "Waiting for memory" if job.memory else "Waiting"
+    text = f"{waiting}: number {place} in the queue" if place else step.stage if step else "Starting"
     value = "" if step is None or step.fraction is None else f' value="{step.fraction:.3f}"'
     bar = f'<progress aria-label="Progress"{value}></progress>'
     return f'<p class="caption" role="status">{escape(text)}</p>{bar}'

@@ -12,6 +12,7 @@ from panel.custom import JSComponent
 from ratescape.runtime.csv_text import csv_text
 from ratescape.runtime.errors import InputError
 from ratescape_explorer.shell.notice import Notice
+from ratescape_explorer.shell.picker import CHUNK_BYTES
 from ratescape_explorer.shell.session import Session
 from ratescape_explorer.shell.text import asset
 
@@ -21,9 +22,7 @@ Downloads = Mapping[str, Callable[[], Any]]
 class ShareBar(JSComponent):
     """The browser asks and the view answers, so nothing is built until it is wanted."""
 
-    query = param.String(
-        default=None, allow_None=True, doc="The link's first query; None if there is no link."
-    )
+    query = param.String(default=None, allow_None=True, doc="The link's query; None if there is no link.")
 
     _esm = asset("element.js", "share.js")
     _stylesheets = [asset("colours.css", "control.css", "share.css")]  # noqa: RUF012
@@ -34,28 +33,30 @@ class ShareBar(JSComponent):
         super().__init__(margin=0)
         self._session, self._notice, self._python, self._downloads = session, notice, python, downloads
 
-    def link_to(self, query: str) -> None:
-        self._send_msg({"query": query})
-
     def _handle_msg(self, request: Any) -> None:
         self._session.offload(partial(self._answer, request), self._reply)
 
-    def _answer(self, request: Any) -> dict[str, Any]:
+    def _answer(self, request: Any) -> list[dict[str, Any]]:
         if request == "python":
-            return {"python": self._python()}
+            return [{"python": self._python()}]
         files = self._downloads()
         if request == "files":
-            return {"files": list(files)}
+            return [{"files": list(files)}]
         name = request["file"]
         if name not in files:
             raise InputError(f"There is no {name} to download.")
-        return {"file": name, "base64": b64encode(file_bytes(files[name]())).decode()}
+        content = file_bytes(files[name]())
+        chunks = (content[start : start + CHUNK_BYTES] for start in range(0, len(content), CHUNK_BYTES))
+        return [*({"base64": b64encode(chunk).decode()} for chunk in chunks), {"file": name}]
 
-    def _reply(self, answer: Future[dict[str, Any]]) -> None:
+    def _reply(self, answer: Future[list[dict[str, Any]]]) -> None:
         try:
-            self._send_msg(answer.result())
+            messages = answer.result()
         except Exception as error:
             self._notice.fail(error)
+        else:
+            for message in messages:
+                self._session.soon(partial(self._send_msg, message))
 
 
 def file_bytes(content: Any) -> bytes:

@@ -51,6 +51,7 @@ class View(pn.viewable.Viewer):
             sizing_mode="stretch_width",
             margin=0,
         )
+        self.session.layout = self._layout
 
     @classmethod
     def warm_up(cls) -> None:
@@ -94,7 +95,7 @@ class View(pn.viewable.Viewer):
         if self.link_notice.text:
             self.link_notice.clear()
         if self.session.served:
-            self._share.link_to(self.query())
+            self._share.query = self.query()
 
     def __panel__(self) -> pn.Column:
         return self._layout
@@ -103,5 +104,5 @@ class View(pn.viewable.Viewer):
         pn.extension("katex", inline=True)
         # Nothing of panel_material_ui here: once imported, it makes every plot in a notebook need its CDN.
         cell = pn.Column(self._layout, styles=NOTEBOOK_STYLES, sizing_mode="stretch_width", margin=0)
-        self.session.display_in_notebook(cell)
+        self.session.display_in_notebook()
         return cell._repr_mimebundle_(include, exclude)

@@ -13,7 +13,6 @@ export function render({model}) {
     return url.href
   }
   model.on("dark", () => history.replaceState(null, "", themed(location.href)))
-  model.on("reload", () => location.reload())
   document.addEventListener("click", (event) => {
     const link = event.composedPath().find((node) => node instanceof HTMLAnchorElement)
     if (link?.host === location.host) { link.href = themed(link.href) }

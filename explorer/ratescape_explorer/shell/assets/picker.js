@@ -6,15 +6,21 @@ export function render({model}) {
   input.onchange = () => {
     file = input.files[0]
     input.value = ""
-    if (file) { model.send_msg({name: file.name, size: file.size}) }
+    if (file) {
+      window.ratescapeConnection?.noteUpload(file.name, "begun")
+      model.send_msg({name: file.name, size: file.size})
+    }
   }
-  model.on("msg:custom", async ({start, stop}) => {
+  model.on("msg:custom", async ({start, stop, accepted}) => {
+    if (!file) { return }  // the page has been loaded again since the upload began
     const wanted = start !== undefined
     button.disabled = wanted
     button.textContent = wanted ? `${Math.round(100 * start / file.size)}%` : model.label
     if (wanted) {
       const chunk = await file.slice(start, stop).arrayBuffer().catch(() => new ArrayBuffer(0))
       model.send_msg({chunk})
+    } else {
+      window.ratescapeConnection?.noteUpload(file.name, accepted ? "held" : "refused")
     }
   })
   return element("div", {className: "button"}, button, input)

@@ -1,8 +1,8 @@
 // navigator.clipboard is missing over plain HTTP, which is how a classroom reaches a teacher's laptop.
 function copyButton(label, text) {
   const button = element("button", {textContent: label})
-  button.onclick = () => {
-    const field = element("textarea", {value: text(), className: "unseen"})
+  button.onclick = async () => {
+    const field = element("textarea", {value: await text(), className: "unseen"})
     button.after(field)
     field.select()
     button.textContent = document.execCommand("copy") ? "Copied" : "Could not copy"
@@ -13,26 +13,31 @@ function copyButton(label, text) {
   return button
 }
 
-function save(name, base64) {
-  const bytes = Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0))
-  const href = URL.createObjectURL(new Blob([bytes]))
+function save(name, chunks) {
+  const href = URL.createObjectURL(new Blob(chunks))
   element("a", {href, download: name}).click()
   setTimeout(() => URL.revokeObjectURL(href), 60000)
 }
 
 export function render({model}) {
-  let settings = model.query
   const link = () => {
     const dark = new URLSearchParams(location.search).get("theme") === "dark"
-    const query = [settings, dark && "theme=dark"].filter(Boolean).join("&")
+    const query = [model.query, dark && "theme=dark"].filter(Boolean).join("&")
     return location.origin + location.pathname + (query && `?${query}`)
   }
+  // The server writes the query, so a change that it has not yet seen would be missing from the link.
+  const newestLink = async () => {
+    await window.ratescapeConnection?.caughtUp()
+    return link()
+  }
   let timer
-  const follow = (query) => {
-    settings = query
+  const follow = () => {
     clearTimeout(timer)
     timer = setTimeout(() => history.replaceState(null, "", link()), 200)
   }
+  model.on("query", follow)
+  // The settings may have changed while the connection was down.
+  if (performance.getEntriesByType("navigation")[0]?.name.includes("bokeh-session-id")) { follow() }
 
   const title = element("h2", {id: "title"})
   const body = element("div", {className: "body"})
@@ -51,21 +56,22 @@ export function render({model}) {
     textContent: file,
     onclick: () => { model.send_msg({file}); dialog.close() },
   })
-  model.on("msg:custom", ({query, python, files, file, base64}) => {
-    if (query !== undefined) {
-      follow(query)
+  const chunks = []
+  model.on("msg:custom", ({python, files, file, base64}) => {
+    if (base64 !== undefined) {
+      chunks.push(Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0)))
     } else if (python !== undefined) {
       open("This view in Python", [element("pre", {textContent: python, tabIndex: 0})], copyButton("Copy", () => python))
     } else if (files) {
       open("Download", files.length ? files.map(fileButton) : ["There is nothing to download yet."])
     } else {
-      save(file, base64)
+      save(file, chunks.splice(0))
     }
   })
 
   return element(
     "div", {className: "bar"},
-    ...(model.query === null ? [] : [copyButton("Copy link", link)]),
+    ...(model.query === null ? [] : [copyButton("Copy link", newestLink)]),
     element("button", {textContent: "Download", onclick: () => model.send_msg("files")}),
     element("button", {textContent: "Show Python", onclick: () => model.send_msg("python")}),
     dialog,
