@@ -32,10 +32,13 @@ def _missed(page, text, seconds):
     return False
 
 
-def stale_moves(page, moves, seconds=30):
-    """How many moves of α on /mixtures had not ended on their verdict after this many seconds."""
+def visit_mixtures(page):
     page.add_init_script(_WITHOUT_PULSE)
-    visit(page, "/mixtures")
+    visit(page, "/mixtures?source=yours")
+
+
+def stale_moves(page, moves, seconds=30):
+    """How many moves of α in a `MixturesView` had not ended on their verdict after this many seconds."""
     stale = 0
     for move in range(moves):
         alpha, verdict = list(VERDICTS.items())[move % 2]
@@ -45,12 +48,11 @@ def stale_moves(page, moves, seconds=30):
 
 
 def stale_uploads(page, uploads, seconds=30):
-    """The same for two alignments in turn, on the linear tests. Their results count different sites."""
-    page.add_init_script(_WITHOUT_PULSE)
-    visit(page, "/mixtures?part=tests&source=yours")
+    """The same for two alignments in turn, on its linear tests. Their results count different sites."""
+    page.get_by_role("button", name="Linear tests").click()
     stale = 0
     for turn in range(uploads):
         path, sites = list(SITES_USED.items())[turn % 2]
         upload(page, "Choose an alignment", ROOT / path)
-        stale += _missed(page, f"It used {sites} sites.", seconds)
+        stale += _missed(page, f"It used {sites} sites", seconds)
     return stale

@@ -10,6 +10,7 @@ import pytest
 from jupyter_client import KernelManager
 from nbclient import NotebookClient
 
+from alternating import stale_moves, stale_uploads
 from browsing import ROOT, bokeh_data, data_change, free_port, move_slider, running, watch_for_faults
 
 NOTEBOOKS = sorted(ROOT.glob("notebooks/*.ipynb"))
@@ -47,10 +48,10 @@ def test_a_notebook_is_stored_without_outputs_and_is_in_the_manual(path):
     assert f"(../notebooks/{path.name})" in (ROOT / "docs/notebooks.md").read_text(encoding="utf-8")
 
 
-@pytest.fixture
-def lab(browser, tmp_path):
-    """The first notebook, open in JupyterLab. Console errors and outside requests fail the test."""
-    port, token = free_port(), secrets.token_hex()
+@pytest.fixture(scope="module")
+def lab(browser, tmp_path_factory):
+    """The first notebook, open in JupyterLab. Console errors and outside requests fail the tests."""
+    port, token, tmp_path = free_port(), secrets.token_hex(), tmp_path_factory.mktemp("lab")
     shutil.copy(NOTEBOOKS[0], tmp_path)
     options = (
         f"--no-browser --allow-root --ip=127.0.0.1 --port={port} --expose-app-in-browser "
@@ -89,3 +90,30 @@ def test_a_slider_moves_the_surface_in_jupyterlab(lab):
     with data_change(lab, "surface_image"):
         move_slider(lab, "Branch t", 5)
     assert bokeh_data(lab, "surface_image", "depth") != before
+
+
+def run_cell(lab, source):
+    """In a new cell, below the one that ran last."""
+    script = """async (source) => {
+        await jupyterapp.commands.execute("notebook:insert-cell-below")
+        jupyterapp.shell.currentWidget.content.activeCell.model.sharedModel.setSource(source)
+        await jupyterapp.commands.execute("notebook:run-cell")
+    }"""
+    lab.evaluate(script, source)
+
+
+@pytest.mark.browser
+def test_every_result_reaches_a_notebook(lab):
+    """A slider's result is computed at once, and an upload's arrives later from a job's thread."""
+    run_cell(lab, "from ratescape_explorer import MixturesView\nMixturesView(source='yours')")
+    assert stale_moves(lab, 10) == 0
+    assert stale_uploads(lab, 6) == 0
+
+
+@pytest.mark.browser
+def test_a_view_within_a_layout_follows_another_cell(lab):
+    imports = "import panel as pn\nfrom ratescape_explorer import SurfaceView"
+    run_cell(lab, f"{imports}\ninner = SurfaceView()\npn.Column('Within', inner, width=1000)")
+    lab.get_by_text("Within", exact=True).wait_for()
+    with data_change(lab, "surface_image"):
+        run_cell(lab, "inner.kappa = 2")

@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from alternating import busy_core, stale_moves, stale_uploads
+from alternating import busy_core, stale_moves, stale_uploads, visit_mixtures
 from browsing import PAINTED, ROOT, visit
 from ratescape_explorer.pages import LESSON_PAGES, PAGES
 
@@ -30,7 +30,8 @@ def test_a_walk_through_every_page_in_the_dark_on_a_tablet(page):
 
 
 @pytest.mark.browser
-def test_alternating_moves_and_uploads_all_end_on_their_own_result(new_page):
+def test_alternating_moves_and_uploads_all_end_on_their_own_result(page):
+    visit_mixtures(page)
     with busy_core():
-        assert stale_moves(new_page(), 20) == 0
-        assert stale_uploads(new_page(), 10) == 0
+        assert stale_moves(page, 20) == 0
+        assert stale_uploads(page, 10) == 0
