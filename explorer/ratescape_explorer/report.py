@@ -47,9 +47,10 @@ class _Figures:
 
 def report_html(result: Fit | Scan | Findings) -> str:
     """The whole result, with its intervals and ceiling. Plots keep their hover values and zoom."""
-    found = result if isinstance(result, Findings) else finish(findings_steps(result))
+    found = finish(findings_steps(result))
     fit, figures = found.fit, _Figures()
-    title = escape(f"Rates across sites in {words.file_name(fit.inputs.alignment.source)}")
+    unfinished = "" if fit.finished else " (unfinished)"
+    title = escape(f"Rates across sites in {words.file_name(fit.inputs.alignment.source)}{unfinished}")
     body = [
         f"<h1>{title}</h1>",
         words.headline(fit),
@@ -97,7 +98,7 @@ def _models(found: Findings, figures: _Figures) -> list[str]:
         ]
     if found.ceiling:
         parts += [
-            f"<h2>Ceiling</h2><p>{escape(found.ceiling.sentence())}</p>",
+            words.ceiling(found),
             figures.row(plots.gradient_plot(found.fit, found.ceiling)),
             words.caption(words.GRADIENT_CAPTION),
         ]

@@ -113,7 +113,7 @@ def test_a_scan_shows_its_trace_and_cancel_keeps_the_best_so_far(page, new_page)
     expect(lead(other)).to_contain_text("Under JC, in 12 sequences")
     press(page, "Cancel")
     expect(page.get_by_text("Cancelled. This is the best result so far.")).to_be_visible()
-    expect(lead(page)).to_contain_text("in 1,028 sequences")
+    expect(lead(page)).to_contain_text(re.compile("Unfinished.* in 1,028 sequences"))
 
 
 def test_an_alignment_alone_is_fitted_downloaded_and_opened_again(page, new_page):
@@ -147,9 +147,16 @@ def test_refusals_leave_the_last_result(page, tmp_path):
     press(page, "Fit")
     expect(page.locator(".notice.error")).to_contain_text("Hulmo")
     expect(lead(page)).to_contain_text("-638.674")
+    expect(page.locator(".notice.error")).to_contain_text("with “Keep only the shared taxa”")
     page.get_by_role("switch", name="Keep only the shared taxa").check()
     press(page, "Fit")
     expect(lead(page)).to_contain_text("in 7 sequences")
+    upload(page, "Alignment…", "clean.fasta", (INPUTS / "clean.fasta").read_bytes())
+    expect(page.get_by_text("r10.nwk", exact=True)).to_have_count(0)
+
+    page.reload()
+    expect(page.get_by_text("Choose an alignment, then press Fit.")).to_be_visible()
+    expect(page.get_by_text("in 12 sequences")).to_have_count(0)
 
     with (tmp_path / "huge.fasta").open("wb") as sparse:
         sparse.truncate(10**9)

@@ -10,10 +10,12 @@ import pandas as pd
 import pytest
 
 import ratescape
+from fit_page import agrees_with_snippet, send
 from input_cases import CASES, INPUTS, case_id
 from ratescape.data.sources import Upload
 from ratescape.runtime.progress import Step
 from ratescape_explorer.pages.fit import FitView
+from ratescape_explorer.pages.fit.files import OwnFiles
 from ratescape_explorer.pages.fit.model_editor import ModelEditor
 from ratescape_explorer.pages.fit.results import TABS
 from ratescape_explorer.shell import picker
@@ -21,28 +23,9 @@ from ratescape_explorer.shell import picker
 CLEAN = -638.6740659665  # from IQ-TREE
 
 
-def send(view, role, name, content=None):
-    """Play the browser's part in an upload."""
-    content = (INPUTS / name).read_bytes() if content is None else content
-    view.data = "own"
-    button, replies = view.files.pickers[role], []
-    button._send_msg = replies.append
-    button._handle_msg({"name": name, "size": len(content)})
-    while asked := replies.pop():
-        button._handle_msg({"chunk": content[asked["start"] : asked["stop"]]})
-
-
-def agrees_with_snippet(view):
-    variables = {}
-    exec(view.python(), variables)
-    for expression, shown in view.shown().items():
-        same = shown if isinstance(shown, str) else pytest.approx(shown, rel=1e-9, nan_ok=True)
-        assert eval(expression, variables) == same, expression
-
-
 @pytest.fixture(scope="module")
 def uploader():
-    view = FitView(model="JC", branch_lengths="fixed", data="own", tab="details")
+    view = FitView(model="JC", branch_lengths="fixed", tab="details")
     view.follow_up.start = lambda work: None
     return view
 
@@ -82,11 +65,11 @@ def test_an_upload_over_the_limit_is_refused_before_any_of_it_is_sent(monkeypatc
     view = FitView()
     send(view, "alignment", "clean.fasta")
     assert re.match(r"clean.fasta: .*over the limit of 100", view.progress.notice.text)
-    assert view.files_received == 0
+    assert view.own == OwnFiles()
     view.files.pickers["tree"]._handle_msg({"name": "grown.nwk", "size": 10})
     view.files.pickers["tree"]._handle_msg({"chunk": b"(" * 101})
     assert view.progress.notice.text.startswith("grown.nwk: ")
-    assert view.files_received == 0
+    assert view.own == OwnFiles()
 
 
 def test_names_from_the_browser_are_never_paths():
@@ -154,7 +137,7 @@ def test_a_scan_is_saved_and_opened_on_the_model_that_was_on_show(monkeypatch, t
     agrees_with_snippet(other)
 
     send(other, "saved", "fit.json", saved[:5000].encode())
-    assert "damaged" in other.progress.notice.text
+    assert "damaged" in other.opener.notice.text
     assert other.fit.name == "R2"
 
 

@@ -29,19 +29,28 @@ class Findings:
     ceiling: Ceiling | None = None
     refusal: str = ""
 
+    @property
+    def complete(self) -> bool:
+        return self.ceiling is not None  # which comes last
 
-def findings_steps(result: Fit | Scan) -> Iterator[Step[Findings]]:
-    """Steps carry a result only as a part is completed."""
-    fit = as_fit(result)
-    yield Step("Comparing with a gamma distribution")
-    found = Findings(fit, fit.distinguishable_classes, rival(fit))
-    try:
-        for step in fit.uncertainty_steps():
-            yield Step(step.stage, step.fraction)
-        assert step.result is not None
-        found = replace(found, uncertainty=step.result())
-    except InputError as refusal:
-        found = replace(found, refusal=str(refusal))
+
+def findings_steps(result: Fit | Scan | Findings) -> Iterator[Step[Findings]]:
+    """Work out what is still missing. Steps carry a result only as a part is completed."""
+    found = result if isinstance(result, Findings) else Findings(as_fit(result))
+    fit = found.fit
+    if found.complete:
+        yield Step("Done", 1.0, result=partial(_same, found))
+        return
+    if found.rival is None:
+        yield Step("Comparing with a gamma distribution")
+        found = Findings(fit, fit.distinguishable_classes, rival(fit))
+        try:
+            for step in fit.uncertainty_steps():
+                yield Step(step.stage, step.fraction)
+            assert step.result is not None
+            found = replace(found, uncertainty=step.result())
+        except InputError as refusal:
+            found = replace(found, refusal=str(refusal))
     for climb in fit.ceiling_steps():
         yield Step(climb.stage, result=partial(_same, found))
     assert climb.result is not None

@@ -1,6 +1,7 @@
 """The visitor's own files. They arrive as content, and their names are only ever labels."""
 
 import os
+from dataclasses import dataclass
 from functools import partial
 from html import escape
 from typing import Any
@@ -18,6 +19,14 @@ _HINTS = {
     "tree": "Optional. With none, one is built.",
     "saved": "Or open a fit.json",
 }
+
+
+@dataclass(frozen=True)
+class OwnFiles:
+    """Each is an upload, a path, an object given in Python, or None."""
+
+    alignment: Any = None
+    tree: Any = None
 
 
 class FilePanel:
@@ -40,10 +49,10 @@ class FilePanel:
             alignment, tree, self._tree_options, saved, html(f'<p class="caption">{limit}</p>')
         )
 
-    def show(self, alignment: Any, tree: Any) -> None:
-        for role, source in ("alignment", alignment), ("tree", tree):
+    def show(self, files: OwnFiles) -> None:
+        for role, source in ("alignment", files.alignment), ("tree", files.tree):
             self._names[role].object = _hint(role) if source is None else _named(source)
-        self._tree_options.visible = tree is not None
+        self._tree_options.visible = files.tree is not None
 
 
 def _hint(role: str) -> str:

@@ -1,16 +1,23 @@
-"""What the Fit button asks of the library, and the same as Python."""
+"""What the Fit button asks of the library, the answer that it gets, and the same as Python."""
 
 import os
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import ratescape
 from ratescape.analysis.comparison import as_fit
+from ratescape.analysis.findings import Findings
 from ratescape.analysis.result import Fit
 from ratescape.data.sources import Upload
 from ratescape.runtime.errors import InputError
 from ratescape.runtime.progress import Step
+
+_CONTROLS = {
+    "branch_lengths": "“Fit branch lengths”",
+    "shared_taxa": "“Keep only the shared taxa”",
+    "tree_index": "“Which tree”",
+}
 
 
 @dataclass(frozen=True)
@@ -42,7 +49,7 @@ class Request:
         elif all(isinstance(part, Upload | str | os.PathLike | None) for part in (self.alignment, self.tree)):
             data = f"{_file(self.alignment)!r}, {_file(self.tree)!r}"
         else:
-            return saved_python(scan=self.max_classes is not None)
+            return _saved_python(scan=self.max_classes is not None)
         options = {"max_classes": self.max_classes} if self.max_classes else {}
         arguments = "".join(f", {name}={value!r}" for name, value in (options | self.options).items())
         verb = "scan" if self.max_classes else "fit"
@@ -51,7 +58,33 @@ class Request:
         )
 
 
-def saved_python(*, scan: bool) -> str:
+@dataclass(frozen=True)
+class Answer:
+    """A result, with the request that made it. `look` is the model, site and sliders to open it on.
+
+    Python cannot `repeat` a result that was opened from a file, so its snippet opens that file.
+    """
+
+    request: Request
+    findings: Findings
+    look: Mapping[str, Any] = field(default_factory=dict)
+    repeat: bool = True
+
+    def python(self) -> str:
+        fit = self.findings.fit
+        return self.request.python() if self.repeat and fit.finished else _saved_python(scan=bool(fit.scan))
+
+
+def answer_steps(request: Request, look: Mapping[str, Any]) -> Iterator[Step[Answer]]:
+    """Refusals name the page's controls, in place of the options of the command line."""
+    try:
+        for step in request.steps():
+            yield step.map(lambda fit: Answer(request, Findings(fit), look))
+    except InputError as refusal:
+        raise InputError(refusal.worded(_CONTROLS)) from None
+
+
+def _saved_python(*, scan: bool) -> str:
     statement = 'scan = ratescape.load("fit.json").scan' if scan else 'fit = ratescape.load("fit.json")'
     return f"{statement}  # from Download"
 

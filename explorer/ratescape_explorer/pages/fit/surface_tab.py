@@ -128,7 +128,7 @@ class SurfaceTab(Tab):
         for item, label in zip(
             self._figure.figure.legend.items, ("Fit" + fit_remark, "Sliders" + trial_remark), strict=True
         ):
-            item.label = label
+            item.label = {"value": label}  # bare text would name a column
         self._cost.object = _cost(scene)
         self._held.object = caption(_held(scene.origin.fit, self.view.mode))
         self._reset.disabled = not moved
@@ -180,15 +180,20 @@ class SurfaceTab(Tab):
         assert self.scene is not None
         return self.scene.origin.trial.read(self.view.trial)
 
+    def _try(self, trial: Trial) -> None:
+        """The sliders of one fit stay on the screen for a moment after another has arrived."""
+        if self.scene and self.scene.origin.fit is self.view.fit:
+            self.view.trial = str(trial)
+
     def _slide(self, slider: Slider, event: param.parameterized.Event) -> None:
         if not self._showing:
             value = event.new if slider.notches is None else slider.notches[event.new]
-            self.view.trial = str(self._present().moved(slider.kind, slider.index, value))
+            self._try(self._present().moved(slider.kind, slider.index, value))
 
     def _click(self, across: float, up: float) -> None:
         assert self.scene is not None
         first, second = self.scene.pair
-        self.view.trial = str(self._present().moved("rates", first, across).moved("rates", second, up))
+        self._try(self._present().moved("rates", first, across).moved("rates", second, up))
 
     def _show_values(self) -> None:
         """From the newest trial rather than the one drawn, so that a slider never jumps back in a drag."""

@@ -95,14 +95,12 @@ class ModelsTab(Tab):
         return found.fit, found.ceiling
 
     def parts(self, found: Findings) -> list[Any]:
+        ceiling = [html(words.ceiling(found), margin=(6, 0, 0, 0))]
         if found.ceiling:
-            ceiling = [
-                html(f"<h2>The ceiling</h2><p>{escape(found.ceiling.sentence())}</p>", margin=(6, 0, 0, 0)),
+            ceiling += [
                 plot(plots.gradient_plot(found.fit, found.ceiling, height=260)),
                 html(words.caption(words.GRADIENT_CAPTION)),
             ]
-        else:
-            ceiling = [html("<h2>The ceiling</h2>" + words.caption("It has not been worked out yet."))]
         if (scan := found.fit.scan) is None:
             offer = "Only one model was fitted. A scan fits every k and the baselines, and chooses."
             compare = button("Compare all models", self.view.compare)

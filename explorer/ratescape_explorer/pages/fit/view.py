@@ -1,6 +1,6 @@
 """Fit an example or the visitor's own data, and look into the result."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache, partial
 from typing import Any
@@ -17,19 +17,21 @@ from ratescape.data.examples import EXAMPLES
 from ratescape.data.sources import Upload
 from ratescape.models.strings import RateSpec
 from ratescape.runtime import limits
+from ratescape.runtime.errors import InputError
 from ratescape.runtime.progress import finish
 from ratescape_explorer.pages import FIT
-from ratescape_explorer.pages.fit.files import FilePanel
+from ratescape_explorer.pages.fit.files import FilePanel, OwnFiles
 from ratescape_explorer.pages.fit.lessons import LESSONS, SYMBOLS
 from ratescape_explorer.pages.fit.model_editor import ModelEditor
-from ratescape_explorer.pages.fit.request import Request, load_steps, saved_python
+from ratescape_explorer.pages.fit.request import Answer, Request, answer_steps, load_steps
 from ratescape_explorer.pages.fit.results import TABS, Results
-from ratescape_explorer.pages.fit.trace import TracedProgress
+from ratescape_explorer.pages.fit.trace import TracedProgress, WatchedProgress
 from ratescape_explorer.plots.fit import words
 from ratescape_explorer.report import report_html
 from ratescape_explorer.shell.controls import button, field, select, toggle
 from ratescape_explorer.shell.jobs import Job
 from ratescape_explorer.shell.layout import group, stack, workbench
+from ratescape_explorer.shell.links import to_query
 from ratescape_explorer.shell.notice import StaleMarker
 from ratescape_explorer.shell.progress import JobProgress
 from ratescape_explorer.shell.share import Downloads
@@ -41,8 +43,14 @@ _OPENING = Request("primates", None, None, "GTR+F+R3", None, {})
 _OPTIONS = ("branch_lengths", "min_bases", "seed")
 _TREE_OPTIONS = ("shared_taxa", "tree_index")
 _FITTED = ("data", "model", "scan", "max_classes", *_OPTIONS, *_TREE_OPTIONS)
-_LOOKED_AT = ("chosen", "site", "trial", "first_class", "second_class")
+# What is looked at belongs to one result, and the sliders to one model of it.
+_SLIDERS = ("trial", "first_class", "second_class")
+_LOOKED_AT = ("chosen", "site", *_SLIDERS)
 _CLASSES = 1, limits.CLASSES.value
+_TREE_REMOVED = (
+    "The tree belonged to the previous alignment, and has been removed. Choose one for this alignment, or "
+    "one will be built."
+)
 
 
 class FitView(View):
@@ -64,7 +72,8 @@ class FitView(View):
     seed = param.Integer(default=0, bounds=(0, 2**32), label="Seed")
     shared_taxa = param.Boolean(label="Keep only the shared taxa")
     tree_index = param.Integer(default=0, bounds=(0, 10**7), label="Which tree (0: the only one)")
-    files_received = param.Integer(doc="Counts uploads, so that a new file makes the result stale.")
+    own = param.ClassSelector(class_=OwnFiles, default=OwnFiles(), instantiate=False)
+    request = param.ClassSelector(class_=Request, doc="What Fit would ask for now.")
 
     tab = param.Selector(objects={label: name for name, (label, _) in TABS.items()}, label="View")
     chosen = param.String(doc="The model of a scan that is on show, if not the one that BIC chose.")
@@ -77,8 +86,9 @@ class FitView(View):
     mode = param.Selector(
         objects={"Slice at the sliders’ weights": "slice", "Profile over the two weights": "profile"}
     )
-    findings = param.ClassSelector(class_=Findings, doc="The fit on show, and what is known about it so far.")
-    awaiting = param.Boolean(doc="Whether a link's own fit is still to come, so that nothing is on show yet.")
+    findings = param.ClassSelector(
+        class_=Findings, doc="The fit on show, if any, and what is known of it so far."
+    )
 
     question = FIT.question
     symbols = SYMBOLS
@@ -86,13 +96,14 @@ class FitView(View):
     linked = (*_FITTED, "tab", *_LOOKED_AT, "mode")
 
     def __init__(self, source: Any = None, tree: Any = None, **settings: Any) -> None:
-        self._source, self._tree = source, tree
-        self._alignment: Any = None
-        super().__init__(**settings)
+        self._given = as_fit(source) if isinstance(source, Fit | Scan) else None
+        super().__init__(own=OwnFiles(None if self._given else source, tree), **settings)
 
     @property
     def fit(self) -> Fit:
         """The fit on show."""
+        if self.findings is None:
+            raise InputError("There is no fit yet.")
         return self.findings.fit
 
     @staticmethod
@@ -112,123 +123,161 @@ class FitView(View):
         report_html(cls().findings)
 
     def build(self) -> Any:
-        self.stale = StaleMarker(self, (*_FITTED, "files_received"), "Fit")
-        self.progress = TracedProgress(self.session, self._fitted, self._stop_awaiting)
-        self.follow_up: JobProgress[Findings] = JobProgress(self.session, self._found, self._finding)
-        self._arrive: tuple[Callable[[Fit], None], bool]
-        self._python = _OPENING.python()
+        self.answer: Answer | None = None
+        self._asked: Request | None = None
+        self._used_tree: Any = None
+        self._update_request()
+        self.param.watch(self._update_request, [*_FITTED, "own"])
+        self.stale = StaleMarker(self, ("request",), "Fit")
+        self.progress = TracedProgress(self.session, self._show, self._fill_empty_page)
+        self.opener: JobProgress[Fit] = JobProgress(self.session, self._opened)
+        self.follow_up = WatchedProgress(self.session, self._found, self._finding, self._offer_to_resume)
+        self._resume = button("Resume the intervals and ceiling", self.resume, align="start", visible=False)
+        self._prompt = html("<p>Choose an alignment, then press <b>Fit</b>.</p>", visible=False)
         self.files: FilePanel | None = None
         self._about_data = stack()
         self._open()
         self.results = Results(self)
-        self.param.watch(self._show_data, ["data", "files_received"])
+        self.param.watch(self._show_data, ["data", "own"])
         self.param.watch(self._choose_model, "chosen")
         self._show_data()
         options = [toggle(self.param.branch_lengths), field(self.param.min_bases), field(self.param.seed)]
-        launch = button(
-            "Fit",
-            partial(self.launch, afresh=True),
-            variant="contained",
-            sizing_mode="stretch_width",
-            margin=(8, 0),
-        )
+        launch = button("Fit", self.launch, variant="contained", sizing_mode="stretch_width", margin=(8, 0))
         controls = [
             group("Data", select(self.param.data), self._about_data),
             group("Model", *ModelEditor(self).controls, launch),
             group("Options", *options),
         ]
-        status = stack(self.progress, self.stale)
-        return workbench(controls, status, self.results.layout, self.follow_up)
+        status = stack(self.opener, self.progress, self.stale, self._prompt)
+        return workbench(controls, status, self.results.layout, stack(self.follow_up, self._resume))
+
+    def _defaults(self, *names: str) -> dict[str, Any]:
+        return {name: type(self).param[name].default for name in names}
+
+    def _update_request(self, *_events: object) -> None:
+        files = self.own if self.data == OWN else OwnFiles()
+        names = _OPTIONS + _TREE_OPTIONS * (files.tree is not None)
+        changed = {
+            name: getattr(self, name) for name in names if getattr(self, name) != self.param[name].default
+        }
+        example, classes = None if self.data == OWN else self.data, self.max_classes if self.scan else None
+        self.request = Request(example, files.alignment, files.tree, self.model, classes, changed)
 
     def _open(self) -> None:
-        """There is always a result: the one given or asked for, and failing that the opening example."""
-        source = self._source
-        if source is None:
-            self.findings = self.opening()
-            if self.stale.settings() != self._defaults() and self.data != OWN:
-                self.awaiting = True
-                self.launch()
-            if not self.progress.running:
-                self._stop_awaiting()
-        elif isinstance(source, Fit | Scan):
-            self._adopt(as_fit(source))
+        """Show the result that was given or asked for, on the site and sliders that came with the asking."""
+        look = {name: getattr(self, name) for name in _LOOKED_AT}
+        if self._given:
+            self._adopt(self._given, look)
+        elif self.own.alignment is not None:
+            self.data = OWN
+            self._show(Answer(self.request, Findings(finish(self.request.steps())), look))
+        elif self.request == _OPENING:
+            self._show(Answer(_OPENING, self.opening(), look))
+        elif self.data == OWN:
+            self._fill_empty_page()
         else:
-            self._alignment, self.data = source, OWN
-            request = self._request()
-            self._launched(request, self.stale.settings(), finish(request.steps()))
+            self._ask(look)
 
-    def _defaults(self) -> dict[str, object]:
-        return {name: type(self).param[name].default for name in self.stale.settings()}
+    def _fill_empty_page(self) -> None:
+        """If a link's fit comes to nothing, the opening example stands in, but never for one's own files."""
+        if self.answer is None and self.data != OWN:
+            self._show(Answer(_OPENING, self.opening()))
+        self._prompt.visible = self.answer is None
 
-    def _stop_awaiting(self) -> None:
-        self.awaiting = False
-        if self.findings is self.opening():
-            self.stale.fresh(self._defaults())
+    def launch(self) -> None:
+        """Fit with the present settings."""
+        self._ask({})
 
-    def _request(self) -> Request:
-        own_tree = self.data == OWN and self._tree is not None
-        options = {name: getattr(self, name) for name in _OPTIONS + _TREE_OPTIONS * own_tree}
-        changed = {name: value for name, value in options.items() if value != self.param[name].default}
-        example, classes = None if self.data == OWN else self.data, self.max_classes if self.scan else None
-        return Request(example, self._alignment, self._tree, self.model, classes, changed)
-
-    def launch(self, *, afresh: bool = False) -> None:
-        """Fit with the present settings. Only `afresh` forgets the site and sliders, which a link may set."""
-        request = self._request()
-        self._arrive = partial(self._launched, request, self.stale.settings()), afresh
-        self.progress.start(request.steps)
+    def _ask(self, look: Mapping[str, Any]) -> None:
+        self._asked, self._prompt.visible = self.request, False
+        self.opener.discard()
+        self.progress.start(partial(answer_steps, self.request, look))
 
     def compare(self) -> None:
-        """Scan under the substitution model of the fit on show."""
-        self.param.update(model=str(replace(self.fit.spec, rates=RateSpec())), scan=True)
-        self.launch(afresh=True)
+        """Scan the data of the fit on show, under its substitution model."""
+        assert self.answer is not None
+        self._set_controls(
+            replace(self.answer.request, model=_without_rates(self.fit), max_classes=self.max_classes)
+        )
+        self.launch()
+
+    def _set_controls(self, request: Request) -> None:
+        self.param.update(
+            self._defaults(*_OPTIONS, *_TREE_OPTIONS) | request.options,
+            data=request.example or OWN,
+            own=self.own if request.example else OwnFiles(request.alignment, request.tree),
+            model=request.model,
+            scan=request.max_classes is not None,
+            max_classes=request.max_classes or self.max_classes,
+        )
 
     def receive(self, role: str, upload: Upload | None) -> None:
         """Take the "alignment", the "tree" (None removes it), or a "saved" fit, which opens at once."""
         if role == "saved" and upload:
-            self._arrive = self._adopt, True
-            self.progress.start(partial(load_steps, upload))
+            self.opener.start(partial(load_steps, upload))
             return
+        self.opener.discard()
         if not self.progress.running:
             self.progress.notice.clear()
-        if role == "alignment":
-            self._alignment = upload
-        else:
-            self._tree = upload
-        self.param.update(data=OWN, files_received=self.files_received + 1)
+        before, own = self.own, replace(self.own, **{role: upload})
+        if role == "alignment" and self._is_used(own.tree):
+            own = OwnFiles(upload)
+            self.opener.notice.show(_TREE_REMOVED, "info")
+        tree_has_gone = before.tree is not None and own.tree is not before.tree
+        self.param.update(self._defaults(*_TREE_OPTIONS) if tree_has_gone else {}, data=OWN, own=own)
 
-    def _fitted(self, fit: Fit) -> None:
-        arrive, afresh = self._arrive
-        with param.parameterized.batch_call_watchers(self):
-            if afresh:
-                self.param.update({name: self.param[name].default for name in _LOOKED_AT})
-            arrive(fit)
+    def _is_used(self, tree: Any) -> bool:
+        """Whether a fit has used `tree`. If none has, it may have been uploaded ahead of its alignment."""
+        under_way = self._asked.tree if self._asked and self.progress.running else None
+        return tree is not None and (tree is self._used_tree or tree is under_way)
 
-    def _launched(self, request: Request, settings: dict[str, object], fit: Fit) -> None:
-        cancelled = self.progress.job is not None and self.progress.job.status == "cancelled"
-        self._python = saved_python(scan=request.max_classes is not None) if cancelled else request.python()
-        self.stale.fresh(settings)
-        self._show(fit)
+    def _opened(self, fit: Fit) -> None:
+        """Only now that the file has proved to be a fit does it displace one that is under way."""
+        if self.progress.running:
+            self.opener.notice.show("The saved fit has replaced the one that was under way.", "info")
+        self.progress.discard()
+        self._adopt(fit, {})
 
-    def _adopt(self, fit: Fit) -> None:
-        """Show a finished fit, and set the controls so that Fit would repeat it."""
-        self._alignment, self._tree = fit.inputs.alignment, fit.inputs.tree
-        self._python = saved_python(scan=fit.scan is not None)
-        spec = replace(fit.spec, rates=RateSpec()) if fit.scan else fit.spec
-        settings = {"model": str(spec), "scan": fit.scan is not None, **vars(fit.inputs.settings)}
-        settings["chosen"] = fit.name if fit.scan and fit.name != fit.scan.chosen else ""
-        self.param.update(data=OWN, tree_index=0, files_received=self.files_received + 1, **settings)
-        self.stale.fresh()
-        self._show(fit)
+    def _adopt(self, fit: Fit, look: Mapping[str, Any]) -> None:
+        """Show a fit made elsewhere, and set the controls so that Fit would repeat it."""
+        inputs = fit.inputs
+        model, classes = (_without_rates(fit), fit.scan.max_classes) if fit.scan else (fit.model, None)
+        self._set_controls(
+            Request(None, inputs.alignment, inputs.tree, model, classes, vars(inputs.settings))
+        )
+        self._show(Answer(self.request, Findings(fit), {**look, "chosen": fit.name}, repeat=False))
+
+    def _show(self, answer: Answer) -> None:
+        """Every result arrives here, and nothing that was looked at in the last one outlives it."""
+        self.answer, self._prompt.visible = answer, False
+        if answer.request.tree is not None:
+            self._used_tree = answer.request.tree
+        self.stale.fresh({"request": answer.request})
+        self._look_at(answer.findings, self._defaults(*_LOOKED_AT) | dict(answer.look))
 
     def _choose_model(self, _event: object) -> None:
-        if self.fit.scan and (wanted := self.chosen or self.fit.scan.chosen) != self.fit.name:
-            self._show(_of_scan(self.fit, wanted))
+        scan = self.findings and self.fit.scan
+        if scan and (wanted := self.chosen or scan.chosen) != self.fit.name:
+            self._look_at(self.findings, self._defaults(*_SLIDERS) | {"chosen": wanted})
 
-    def _show(self, fit: Fit) -> None:
-        fit = _of_scan(fit, self.chosen)
-        self.findings = Findings(fit)
-        self.follow_up.start(partial(findings_steps, fit))
+    def _look_at(self, found: Findings, look: dict[str, Any]) -> None:
+        scan, name = found.fit.scan, look["chosen"]
+        if scan and name in scan and scan[name].name != found.fit.name:
+            found = Findings(replace(scan[name], scan=scan))
+        chosen = found.fit.name if scan and found.fit.name != scan.chosen else ""
+        self.param.update(look, chosen=chosen, findings=found)
+        self.resume()
+
+    def resume(self) -> None:
+        """Work out the intervals and ceiling of the fit on show, or what Cancel left of them."""
+        self._resume.visible = False
+        if self.findings.complete:
+            self.follow_up.discard()
+        else:
+            self.follow_up.start(partial(findings_steps, self.findings))
+
+    def _offer_to_resume(self) -> None:
+        self._resume.visible = not self.findings.complete
 
     def _finding(self, job: Job[Findings]) -> None:
         if job.step and job.step.result:
@@ -241,18 +290,23 @@ class FitView(View):
     def _show_data(self, *_events: object) -> None:
         if self.data == OWN:
             self.files = self.files or FilePanel(self)
-            self.files.show(self._alignment, self._tree)
+            self.files.show(self.own)
             self._about_data.objects = [self.files.layout]
         else:
             self._about_data.objects = [html(words.example_credit(EXAMPLES[self.data]))]
 
+    def query(self) -> str:
+        """A link holds no tree, so no options for one. Nor does it hold the sliders of a stale result."""
+        left_out = _TREE_OPTIONS + _LOOKED_AT * bool(self.stale.text)
+        return to_query(self, [name for name in self.linked if name not in left_out])
+
     def python(self) -> str:
-        if self.awaiting:
-            return f"import ratescape\n\n{self._request().python()}\n"
+        if self.answer is None:
+            return f"import ratescape\n\n{self.request.python()}\n"
         pick = f"fit = scan[{self.fit.name!r}]\n" if self.fit.scan else ""
         return (
             "import ratescape\nfrom ratescape_explorer.plots import fit as plots\n\n"
-            f"{self._python}\n{pick}\n{self.results.open_tab.python(self.findings)}\n"
+            f"{self.answer.python()}\n{pick}\n{self.results.open_tab.python(self.findings)}\n"
         )
 
     def shown(self) -> Mapping[str, Any]:
@@ -260,11 +314,10 @@ class FitView(View):
         return values | self.results.open_tab.shown(self.findings)
 
     def downloads(self) -> Downloads:
-        complete = self.findings if self.findings.ceiling else self.fit
-        return {} if self.awaiting else {"report.html": partial(report_html, complete), **exports(self.fit)}
+        if self.findings is None:
+            return {}
+        return {"report.html": partial(report_html, self.findings), **exports(self.fit)}
 
 
-def _of_scan(fit: Fit, name: str) -> Fit:
-    """The model with this name in the scan that `fit` came from. Failing that, `fit` itself."""
-    others = fit.scan.fits if fit.scan and name != fit.name else []
-    return next((replace(other, scan=fit.scan) for other in others if other.name == name), fit)
+def _without_rates(fit: Fit) -> str:
+    return str(replace(fit.spec, rates=RateSpec()))

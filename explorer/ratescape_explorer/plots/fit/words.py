@@ -52,11 +52,17 @@ def _counted(count: int) -> str:
 
 def headline(fit: Fit) -> str:
     """The result in a sentence, then each warning about it."""
-    warnings = f'<div class="notice warning">{escape(chr(10).join(fit.flags))}</div>' if fit.flags else ""
-    notes = fit.notes
-    if fit.scan and len(fit.scan.fits) > 1:
-        this = "this one" if fit.name == fit.scan.chosen else fit.scan.chosen
-        notes.insert(0, f"Of {len(fit.scan.fits)} models, BIC chooses {this}.")
+    scan, doubts, notes = fit.scan, fit.flags, fit.notes
+    if scan and not scan.finished:
+        doubts.insert(0, scan.reason)
+    elif not fit.finished:
+        doubts.insert(
+            0, "The fit was stopped early. Everything below describes the values that it had reached."
+        )
+    elif scan and len(scan.fits) > 1:
+        this = "this one" if fit.name == scan.chosen else scan.chosen
+        notes.insert(0, f"Of {len(scan.fits)} models, BIC chooses {this}.")
+    warnings = f'<div class="notice warning">{escape(chr(10).join(doubts))}</div>' if doubts else ""
     return f'<p class="lead">{escape(fit.sentence())}</p>{warnings}{caption(" ".join(notes))}'
 
 
@@ -95,8 +101,32 @@ def verdict(found: Findings) -> str:
     if found.ceiling:
         room = found.ceiling.log_likelihood + found.ceiling.gap - fit.log_likelihood
         most = f"{math.ceil(10 * room) / 10:,.1f}"
-        sentences.append(f"No distribution of rates could gain more than {most} log units on this tree.")
+        sentences.append(
+            f"No distribution of rates could gain more than {most} log units with these branch lengths and Q."
+        )
     return _paragraph(*sentences)
+
+
+def ceiling(found: Findings) -> str:
+    """Whose ceiling it is and, beside a scan's table, why other models can score above it."""
+    fit, scan = found.fit, found.fit.scan
+    heading = f"<h2>The ceiling for {escape(fit.name)}</h2>"
+    if found.ceiling is None:
+        return heading + caption("It has not been worked out yet.")
+    sentences, bound = [found.ceiling.sentence()], found.ceiling.log_likelihood + found.ceiling.gap
+    if scan and any(other.log_likelihood > bound for other in scan.fits):
+        own = "branch lengths and Q" if fit.inputs.fit_lengths else "Q"
+        top = max(scan.fits, key=lambda other: other.log_likelihood)
+        sentences.append(
+            f"This bound is for the {own} of {fit.name} alone. Each model in the table has its own {own}, "
+            f"which is how {top.name} scores higher."
+        )
+        if scan.npmle:
+            highest = scan.npmle.log_likelihood + scan.npmle.gap
+            sentences.append(
+                f"The ceiling for {top.name} is {highest:.2f}, and no model listed exceeds that."
+            )
+    return heading + _paragraph(*sentences)
 
 
 def _against(value: float, fit: Fit) -> str:
@@ -195,10 +225,13 @@ def models_table(scan: Scan) -> str:
         "Held-out loss",
         "",
     ]
-    text = (
-        "▶ marks the model chosen, and Δ is the distance from the best. The held-out loss is that distance "
-        "for the log-likelihood of sites left out of the fit, in five folds, with its standard error."
-    )
+    marked = "the model chosen" if scan.finished else "the lowest BIC when the scan was stopped"
+    text = f"▶ marks {marked}, and Δ is the distance from the best."
+    if scan.held_out:
+        text += (
+            " The held-out loss is that distance for the log-likelihood of sites left out of the fit, in "
+            "five folds, with its standard error."
+        )
     for cause in dict.fromkeys(scan.skipped.values()):
         names = [name for name, why in scan.skipped.items() if why == cause]
         text += f" No fit for {', '.join(names)}: {cause.rstrip('.')}."
@@ -259,6 +292,8 @@ def details(fit: Fit) -> str:
         "Converged" if fit.converged else "Not converged": fit.reason,
         "Seed": str(inputs.settings.seed),
     }
+    if not fit.finished:
+        facts["Unfinished"] = f"the {'scan' if fit.scan else 'fit'} was stopped early"
     strings = {"IQ-TREE": fit.iqtree["model"], "RAxML-NG": fit.raxml_model}
     cells = {name: escape(text) for name, text in facts.items()}
     cells |= {name: f'<code style="{_CODE}">{escape(text)}</code>' for name, text in strings.items()}
