@@ -12,7 +12,7 @@ def send(view, role, name, content=None):
     button, replies = view.files.pickers[role], []
     button._send_msg = replies.append
     button._handle_msg({"name": name, "size": len(content)})
-    while asked := replies.pop():
+    while "start" in (asked := replies.pop()):
         button._handle_msg({"chunk": content[asked["start"] : asked["stop"]]})
 
 
