@@ -74,10 +74,9 @@ class SignIn(AuthProvider):
 
     @property
     def get_login_url(self) -> Callable[[RequestHandler], str]:
-        """Panel puts a dot before it, so it must climb from wherever the request is to the root."""
-        return lambda handler: (
-            "/" + "../" * (handler.request.path.count("/") - 1) + f"{self._prefix}/login"[1:]
-        )
+        """Panel makes it relative to the request, which for /rates with no slash lies outside the prefix."""
+        by_way_of_the_root = "./" + "../" * self._prefix.count("/") + f"{self._prefix}/login".lstrip("/")
+        return lambda handler: by_way_of_the_root if handler.request.path == self._prefix else "/login"
 
 
 def _user(handler: RequestHandler) -> str | None:

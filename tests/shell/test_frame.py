@@ -30,6 +30,18 @@ def test_a_walk_through_every_page_in_the_dark_on_a_tablet(page):
 
 
 @pytest.mark.browser
+def test_a_page_hears_its_own_pulse_and_nothing_of_being_busy(page):
+    visit(page, "/")
+    with page.expect_websocket() as opened:
+        page.reload()
+    received = []
+    opened.value.on("framereceived", lambda frame: received.append(str(frame)))
+    for _ in range(3):
+        opened.value.wait_for_event("framereceived", lambda frame: '"pong"' in str(frame))
+    assert not any('"attr":"busy"' in frame for frame in received)
+
+
+@pytest.mark.browser
 def test_alternating_moves_and_uploads_all_end_on_their_own_result(page):
     visit_mixtures(page)
     with busy_core():

@@ -29,7 +29,7 @@ from ratescape_explorer.shell.session import Session
 def run(coroutine):
     """On a thread of its own, since Playwright keeps an event loop running on the main one."""
     with ThreadPoolExecutor(1) as thread:
-        return thread.submit(asyncio.run, asyncio.wait_for(coroutine, 60)).result()
+        return thread.submit(asyncio.run, asyncio.wait_for(coroutine, 30)).result()
 
 
 @pytest.mark.skipif(not hasattr(panel_document, "_WRITE_MSGS"), reason="Panel 1.12 has another queue")
@@ -81,10 +81,14 @@ async def send_event(socket, name, **values):
     """As a browser does, and wait until the server has taken it."""
     event = {"type": "event", "name": name, "values": {"type": "map", "entries": list(values.items())}}
     patch = {"events": [{"kind": "MessageSent", "msg_type": "bokeh_event", "msg_data": event}]}
-    for part in {"msgid": name, "msgtype": "PATCH-DOC"}, {}, patch:
+    return await ask(socket, "PATCH-DOC", patch, '"OK"')
+
+
+async def ask(socket, kind, content, answer):
+    for part in {"msgid": "1", "msgtype": kind}, {}, content:
         await socket.write_message(json.dumps(part))
     received = ""
-    while '"OK"' not in received:
+    while answer not in received:
         received += await socket.read_message()
     return received
 
@@ -105,6 +109,7 @@ async def served(*, drawn=True):
         socket = await websocket_connect(f"ws://127.0.0.1:{port}/ws", subprotocols=["bokeh", page.token])
         for _ in "header", "metadata", "content":
             await socket.read_message()
+        await ask(socket, "PULL-DOC-REQ", {}, '"roots"')
         return socket
 
     server = pn.serve(build, port=port, address="127.0.0.1", show=False, start=False, verbose=False)
@@ -122,7 +127,6 @@ def test_a_button_works_before_the_whole_page_is_drawn():
     async def main():
         async with served(drawn=False) as page:
             model = {"id": page.document.roots[0].id}
-            await send_event(page.socket, "dom_event", model=model, node="other", data={})
             received = await send_event(page.socket, "data_event", model=model, data="click")
             while '"After"' not in received:
                 received += await page.socket.read_message()

@@ -8,7 +8,6 @@ import panel_material_ui as pmui
 import param
 from panel.custom import JSComponent
 from panel.io.resources import LOCAL_DIST
-from panel.util import edit_readonly
 
 from ratescape_explorer.pages import HOME, LESSON_PAGES, PAGES, Page
 from ratescape_explorer.shell.connection import Connection
@@ -17,6 +16,7 @@ from ratescape_explorer.shell.notice import Notice
 from ratescape_explorer.shell.session import Session
 from ratescape_explorer.shell.text import asset
 from ratescape_explorer.shell.theme import THEME
+from ratescape_explorer.shell.upstream import stop_sharing_busy
 from ratescape_explorer.shell.warm_up import MESSAGE, warm_up
 
 _LOOK = {
@@ -61,8 +61,7 @@ def frame(page: Page) -> pmui.Page:
         favicon="data:image/svg+xml," + quote(asset("icon.svg")),
     )
     framed.param.watch(lambda event: navigation.param.update(dark=event.new), "dark_theme")
-    with edit_readonly(framed):
-        framed.busy = False  # or Panel tells every visitor of every other visitor's events
+    stop_sharing_busy(framed)
     return framed
 
 

@@ -10,7 +10,9 @@ from typing import Any
 
 import bokeh.io.doc as bokeh_doc
 import panel.io.document as panel_document
+from bokeh.document.events import DocumentPatchedEvent, MessageSentEvent
 from panel.io.state import state
+from panel.util import edit_readonly
 from tornado.websocket import WebSocketClosedError
 
 
@@ -30,6 +32,22 @@ def send_every_queued_message() -> None:
         await dispatch(document)
 
     panel_document._dispatch_msgs = dispatch_all
+
+
+def send_changes_while_plots_are_drawn() -> None:
+    """Panel 1.9 drops changes until the browser has drawn every plot, though controls work before that."""
+    if hasattr(panel_document, "_client_has_document"):  # Panel 1.12 keeps them
+        return
+    drain = panel_document._drain_unconnected_events
+
+    def drain_and_send(document: Any, lock: Any) -> list[Any]:
+        session = getattr(document.session_context, "session", None)
+        held = document.callbacks._held_events if session and session.connection_count else []
+        changes = [event for event in held if isinstance(event, DocumentPatchedEvent)]
+        # Panel keeps the messages itself.
+        return [event for event in changes if not isinstance(event, MessageSentEvent)] + drain(document, lock)
+
+    panel_document._drain_unconnected_events = drain_and_send
 
 
 class _ListPerThread(UserList[Any], threading.local):
@@ -68,12 +86,14 @@ def ignore_closed_tabs() -> None:
         logging.getLogger(name).addFilter(matters)
 
 
-def send_changes_while_plots_are_drawn(document: Any) -> None:
-    """Panel drops changes until the browser has drawn the whole page, though the controls work before that.
-
-    The first event of any kind shows that the browser has the document, and so needs to hear of changes.
-    """
-    document.on_message("bokeh_event", lambda _event: state._connected.update({document: True}))
+def stop_sharing_busy(page: Any) -> None:
+    """A Material page follows the server's `busy` flag, so each visitor's events would reach them all."""
+    with edit_readonly(page):
+        page.busy = False  # panel-material-ui 0.16 follows through a reference, which this ends
+    watchers = getattr(page, "_busy_watchers", [])  # and 0.18 through these
+    while watchers:
+        state.param.unwatch(watchers.pop())
+    page._watch_busy = lambda: None
 
 
 def allow_return(session: Any) -> None:

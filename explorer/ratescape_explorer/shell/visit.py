@@ -19,6 +19,7 @@ _GRACE_MILLISECONDS = 3000
 _visits: dict[Any, "Visit"] = {}
 
 upstream.send_every_queued_message()
+upstream.send_changes_while_plots_are_drawn()
 upstream.keep_documents_apart()
 upstream.ignore_closed_tabs()
 
@@ -42,7 +43,6 @@ class Visit:
         self._document, self._context = document, document.session_context
         self._loaded: Future[None] = Future()
         document.on_session_destroyed(self._end)
-        upstream.send_changes_while_plots_are_drawn(document)
         pn.state.onload(self._load)
 
     @property
