@@ -4,6 +4,7 @@ import time
 import tracemalloc
 from argparse import Namespace
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 from contest import Row
@@ -13,8 +14,8 @@ from inputs import data_sets, simulated
 from ratescape.data.alignment_files import read_alignment
 from ratescape.data.patterns import compress
 from ratescape.data.tree_files import read_tree
+from ratescape.fitting.model_strings import substitution_model
 from ratescape.likelihood.trees import TreeCurves
-from ratescape.models.strings import substitution_model
 
 MODEL = substitution_model("GTR{1,3,0.8,1.2,4}+F{0.3,0.2,0.3,0.2}")
 RATES, WEIGHTS = np.array([0.05, 0.4, 1.2, 3.0]), np.full(4, 0.25)
@@ -61,7 +62,8 @@ def cost(taxa: int, sites: int) -> tuple[float, float, int]:
     ratescape.set_threads(2)
     tracemalloc.start()
     curves = TreeCurves(compress(alignment), tree, MODEL)
-    curves.gradient(RATES, WEIGHTS)
+    gradient = partial(curves.likelihood.gradient, MODEL.spectrum, np.outer(RATES, curves.lengths), WEIGHTS)
+    gradient()
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    return fastest(lambda: curves.gradient(RATES, WEIGHTS), 2), peak, curves.patterns.states.size
+    return fastest(gradient, 2), peak, curves.patterns.states.size

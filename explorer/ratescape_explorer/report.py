@@ -8,9 +8,8 @@ from bokeh.embed import components
 from bokeh.resources import Resources
 
 from ratescape import __version__
-from ratescape.analysis.comparison import Scan
-from ratescape.analysis.findings import Findings, findings_steps
-from ratescape.analysis.result import Fit
+from ratescape.analysis.diagnostics import Diagnostics, diagnostics_steps
+from ratescape.analysis.result import Fit, Result
 from ratescape.runtime.progress import finish
 from ratescape_explorer.plots import fit as plots
 from ratescape_explorer.plots.fit import words
@@ -45,9 +44,9 @@ class _Figures:
         return "".join(f"<script>{script}</script>\n" for script in self._scripts)
 
 
-def report_html(result: Fit | Scan | Findings) -> str:
+def report_html(result: Result | Diagnostics) -> str:
     """The whole result, with its intervals and ceiling. Plots keep their hover values and zoom."""
-    found = finish(findings_steps(result))
+    found = finish(diagnostics_steps(result))
     fit, figures = found.fit, _Figures()
     unfinished = "" if fit.finished else " (unfinished)"
     title = escape(f"Rates across sites in {words.file_name(fit.inputs.alignment.source)}{unfinished}")
@@ -76,8 +75,8 @@ def report_html(result: Fit | Scan | Findings) -> str:
     )
 
 
-def _rates(found: Findings, figures: _Figures) -> list[str]:
-    fit, against = found.fit, [found.rival] if found.rival else None
+def _rates(found: Diagnostics, figures: _Figures) -> list[str]:
+    fit, against = found.fit, [found.alternative] if found.alternative else None
     pictures = (
         plots.classes_plot(fit, found.uncertainty),
         plots.distribution_plot(fit, found.uncertainty, against=against),
@@ -86,7 +85,7 @@ def _rates(found: Findings, figures: _Figures) -> list[str]:
     return ["<h2>Distribution of rates</h2>", *parts, words.uncertainty_caption(found)]
 
 
-def _models(found: Findings, figures: _Figures) -> list[str]:
+def _models(found: Diagnostics, figures: _Figures) -> list[str]:
     parts, scan = [], found.fit.scan
     if scan:
         parts += [

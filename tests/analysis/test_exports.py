@@ -10,7 +10,7 @@ from input_cases import INPUTS
 from peer import iqtree_score
 from ratescape.analysis.exports import DERIVED_FILES, exports
 from ratescape.data.alignment import MISSING, Alignment
-from ratescape.likelihood.trees import estimated_memory
+from ratescape.likelihood.tree_likelihood import estimated_memory
 from ratescape.runtime.csv_text import csv_text
 from ratescape.runtime.files import write_files
 from ratescape.simulation import random_tree, simulate_alignment

@@ -9,7 +9,7 @@ from scipy import integrate, optimize, stats
 import ratescape
 from input_cases import CASES, INPUTS, case_id
 from oracle import check_fit, log_space_pruning
-from peer import iqtree_score
+from peer import iqtree_score, raxml_score
 from ratescape import InputError
 from ratescape.data.examples import example_paths
 from ratescape.data.newick import to_newick
@@ -48,33 +48,46 @@ def test_best_known_optima(name, fixed, free):
     assert moved.distribution.mean == pytest.approx(1, abs=1e-12)
 
 
-@pytest.mark.parametrize(
-    ("model", "lengths", "n_parameters"),
-    [
-        ("JC", "fixed", 0),
-        ("JC+R1", "fixed", 1),
-        ("JC+R1", "fit", 21),
-        ("K80+I", "fixed", 3),
-        ("F81+FO+G4", "fit", 25),
-        ("F84+I+G4", "fit", 27),
-        ("HKY+GM6", "fixed", 6),
-        ("TN93{4,?}+FQ+I+R2", "fit", 25),
-        ("GTR+F+GC", "fit", 30),
-        ("GTR+FO+R3", "fixed", 13),
-        ("K80+F+G4{0.5}", "fixed", 4),
-        ("JC+R2{0.3,0.1,0.7,2}", "fit", 21),
-        ("JC+R3{?,0.1,0.2,?,?,?}", "fixed", 3),
-        ("JC+I+R2{0.5,0.5,0.5,2}", "fixed", 1),
-        ("JC+I{0.2}+R2", "fit", 23),
-    ],
-)
-def test_each_kind_of_model_is_exact_counted_and_confirmed_by_iqtree(
-    model, lengths, n_parameters, iqtree, tmp_path
-):
-    fit = ratescape.fit(*PRIMATES, model, lengths)
+EACH_KIND = [
+    ("JC", "fixed", 0),
+    ("JC+R1", "fixed", 1),
+    ("JC+R1", "fit", 21),
+    ("K80+I", "fixed", 3),
+    ("F81+FO+G4", "fit", 25),
+    ("F84+I+G4", "fit", 27),
+    ("HKY+GM6", "fixed", 6),
+    ("TN93{4,?}+FQ+I+R2", "fit", 25),
+    ("GTR+F+GC", "fit", 30),
+    ("GTR+FO+R3", "fixed", 13),
+    ("K80+F+G4{0.5}", "fixed", 4),
+    ("JC+R2{0.3,0.1,0.7,2}", "fit", 21),
+    ("JC+R3{?,0.1,0.2,?,?,?}", "fixed", 3),
+    ("JC+I+R2{0.5,0.5,0.5,2}", "fixed", 1),
+    ("JC+I{0.2}+R2", "fit", 23),
+]
+
+
+@pytest.fixture(scope="module", params=EACH_KIND, ids=lambda kind: f"{kind[0]}-{kind[1]}")
+def kind(request):
+    """A fit of each kind of model, and how many parameters it has."""
+    model, lengths, n_parameters = request.param
+    return ratescape.fit(*PRIMATES, model, lengths), n_parameters
+
+
+def test_each_kind_of_model_is_exact_and_counted(kind):
+    fit, n_parameters = kind
     check_fit(fit)
     assert fit.converged and fit.n_parameters == n_parameters
-    path = example_paths("primates")[0]
+
+
+def test_each_kind_of_model_means_the_same_by_the_rules_of_raxml(kind):
+    fit, _ = kind
+    score = raxml_score(fit.inputs.alignment, fit.raxml_tree, fit.raxml_model)
+    assert score == pytest.approx(fit.log_likelihood, abs=1e-5)
+
+
+def test_each_kind_of_model_is_confirmed_by_iqtree(kind, iqtree, tmp_path):
+    fit, path = kind[0], example_paths("primates")[0]
     assert iqtree_score(iqtree, tmp_path, path, fit.iqtree) == pytest.approx(fit.log_likelihood, abs=2e-3)
 
 

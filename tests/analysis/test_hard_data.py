@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import ratescape
-from oracle import check_fit, data
+from oracle import check_fit, data, log_space_pruning
 from ratescape import InputError, RateDistribution
 from ratescape.analysis.exports import exports
 from ratescape.data.sources import Upload
@@ -45,6 +45,32 @@ HARD = {
 }
 
 
+def check_intervals(fit):
+    """A profile is at least as high as a slice, so at a closed end the slice is at least 1.92 down."""
+    alignment, rates, weights = fit.inputs.alignment, np.array(fit.rates), np.array(fit.weights)
+    for row in fit.uncertainty(replicates=2).intervals:
+        is_share = row.quantity in ("weight", "invariant")
+        for end in (end for end in (row.low, row.high) if 0 < end < (1 if is_share else np.inf)):
+            if row.quantity == "weight":
+                own = rates == rates[row.index - 1]
+                moved = (
+                    rates,
+                    weights * np.where(own, end / weights[own].sum(), (1 - end) / weights[~own].sum()),
+                )
+            elif row.quantity == "rate" and not fit.inputs.fit_lengths:
+                moved = np.where((rates - row.estimate) * (rates - end) <= 0, end, rates), weights  # in order
+            elif row.quantity != "rate":
+                values = fit.rate_parameters | {row.quantity: end}
+                gamma = ratescape.fit(
+                    BASE, TREE, "JC+I{{{invariant}}}+G4{{{alpha}}}".format(**values), "fixed"
+                )
+                moved = np.array(gamma.rates) * fit.distribution.mean, gamma.weights
+            else:
+                continue
+            value = log_space_pruning(alignment, fit.fitted_tree, fit.substitution_model, *moved).sum()
+            assert value < fit.log_likelihood - 1.92 + 0.08, row
+
+
 @pytest.mark.parametrize("lengths", ["fit", "fixed", "no tree"])
 @pytest.mark.parametrize("name", HARD)
 def test_a_scan_ends_with_finite_right_results(name, lengths):
@@ -57,7 +83,7 @@ def test_a_scan_ends_with_finite_right_results(name, lengths):
         check_fit(fit)
     json.dumps(scan.to_dict(), allow_nan=False)
     for fit in scan["R3"], scan["I+G4"]:
-        assert all(row.low <= row.estimate <= row.high for row in fit.uncertainty(replicates=2).intervals)
+        check_intervals(fit)
     files = {name: make() for name, make in exports(scan).items()}
     assert ratescape.load(Upload("fit.json", files["fit.json"].encode())).chosen == scan.chosen
 

@@ -32,7 +32,7 @@ def test_a_fit_comes_back_whole(tree, model, lengths, tmp_path):
     )
     ratescape.save(fit, tmp_path / "fit.json")
     loaded = ratescape.load(tmp_path / "fit.json")
-    assert loaded.to_dict() == fit.to_dict() and loaded.inputs.settings == fit.inputs.settings
+    assert loaded.to_dict() == fit.to_dict() and loaded.inputs.options == fit.inputs.options
     assert loaded.sites().equals(fit.sites())
     assert (loaded.scan and loaded.scan.to_dict()) == (fit.scan and fit.scan.to_dict())
     assert str(INPUTS) not in (tmp_path / "fit.json").read_text()
@@ -44,6 +44,28 @@ def test_version_1_files_open():
     record = json.loads((SAVED / "scan-version-1.json").read_text())
     assert [fit.log_likelihood for fit in scan.fits] == [fit["log_likelihood"] for fit in record["fits"]]
     assert scan.npmle.gap == record["scan"]["npmle"]["gap"] and len(scan.best.sites()) == 120
+
+
+def test_a_migrated_file_is_the_same_scan_as_one_of_version_2():
+    old, new = (ratescape.load(SAVED / f"scan-version-{version}.json") for version in (1, 2))
+    record = json.loads((SAVED / "scan-version-1.json").read_text())
+    for fit, written in zip(old.fits, record["fits"], strict=True):
+        assert {key: getattr(fit, key) for key in written} == written
+    assert old.to_dict() == new.to_dict() and old.best.inputs.checksums() == record["checksums"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"alphabet": "DNA"', '"alphabet": "protein"', "the alphabet 'protein'"),
+        ('"columns": null', '"columns": "1-60"', "partitions"),
+        ('"min_bases"', '"constant_sites": [1, 2, 3, 4], "min_bases"', "the option 'constant_sites'"),
+    ],
+)
+def test_what_a_later_release_adds_is_refused_and_not_misread(old, new, message):
+    text = (SAVED / "scan-version-2.json").read_text().replace(old, new)
+    with pytest.raises(InputError, match=f"has {message}.*Upgrade"):
+        ratescape.load(Upload("fit.json", text.encode()))
 
 
 def test_earlier_results_are_safe_from_overwriting_and_from_a_full_disk(tmp_path, monkeypatch):
@@ -66,7 +88,7 @@ def test_earlier_results_are_safe_from_overwriting_and_from_a_full_disk(tmp_path
     [
         (lambda text: text[: len(text) // 2], "damaged or cut short"),
         (lambda text: "[]", "not a fit saved by ratescape"),
-        (lambda text: text.replace('"format_version": 1', '"format_version": 2'), "Upgrade"),
+        (lambda text: text.replace('"format_version": 1', '"format_version": 3'), "Upgrade"),
         (lambda text: text.replace('"Avora",', '"Avaro",'), "checksums"),
         (lambda text: text.replace('"kappa": ', '"kappa": 1', 1), "give the log-likelihood"),
     ],
@@ -82,9 +104,9 @@ JUNK = st.sampled_from(
 
 
 @quick
-@given(st.data(), JUNK)
-def test_any_edit_gives_a_usable_result_or_a_refusal(data, junk):
-    document = place = json.loads((SAVED / "scan-version-1.json").read_text())
+@given(st.data(), JUNK, st.sampled_from([1, 2]))
+def test_any_edit_gives_a_usable_result_or_a_refusal(data, junk, version):
+    document = place = json.loads((SAVED / f"scan-version-{version}.json").read_text())
     while True:
         key = data.draw(
             st.sampled_from(list(place) if isinstance(place, dict) else range(min(len(place), 3)))
@@ -102,7 +124,7 @@ def test_any_edit_gives_a_usable_result_or_a_refusal(data, junk):
         assert str(error).startswith("fit.json: ")
     else:
         assert result._repr_html_() and exports(result)["models.csv"]()
-        assert json.loads(saved_text(result))["format_version"] == 1
+        assert json.loads(saved_text(result))["format_version"] == 2
 
 
 def saved_and_loaded(result):

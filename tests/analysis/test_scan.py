@@ -8,8 +8,7 @@ import ratescape
 from oracle import check_fit, log_space_pruning
 from ratescape import InputError, RateDistribution
 from ratescape.fitting.fitter import Fitter
-from ratescape.fitting.nesting import is_nested
-from ratescape.models.strings import parse_model
+from ratescape.fitting.model_strings import parse_model
 from ratescape.simulation import random_tree, simulate_alignment
 
 TREE = random_tree(30, seed=3)
@@ -47,7 +46,7 @@ def scan(request):
     ],
 )
 def test_which_models_are_nested(small, large, expected):
-    assert is_nested(parse_model("JC" + small).rates, parse_model("JC" + large).rates) == expected
+    assert parse_model("JC" + large).rates.contains(parse_model("JC" + small).rates) == expected
 
 
 def test_a_larger_model_never_scores_lower(scan):
@@ -55,7 +54,7 @@ def test_a_larger_model_never_scores_lower(scan):
         fit.name for fit in scan.fits
     } and not scan.skipped
     for small, large in permutations(scan.fits, 2):
-        if is_nested(small.spec.rates, large.spec.rates):
+        if large.spec.rates.contains(small.spec.rates):
             assert large.log_likelihood >= small.log_likelihood, (small, large)
     for fit in scan.fits:
         check_fit(fit)
@@ -64,7 +63,7 @@ def test_a_larger_model_never_scores_lower(scan):
 @pytest.mark.parametrize("name", ["R2", "R5", "I+R2", "I+G4"])
 def test_a_model_alone_agrees_with_the_scan(scan, name):
     inputs = scan[name].inputs
-    alone = ratescape.fit(inputs.alignment, TREE, f"K80+{name}", inputs.settings.branch_lengths)
+    alone = ratescape.fit(inputs.alignment, TREE, f"K80+{name}", inputs.options.branch_lengths)
     assert alone.log_likelihood == pytest.approx(scan[name].log_likelihood, abs=0.01)
 
 

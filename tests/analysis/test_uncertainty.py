@@ -6,9 +6,10 @@ import ratescape
 from input_cases import INPUTS
 from oracle import data, log_space_pruning
 from ratescape import RateDistribution
-from ratescape.analysis.uncertainty import split_sites
-from ratescape.fitting.mixture import refine
+from ratescape.analysis.refitting import split_sites
 from ratescape.likelihood.curves import log_likelihood, mix
+from ratescape.likelihood.table import CurveTable
+from ratescape.optimisers.free_rates import refine
 from ratescape.simulation import random_tree, simulate_alignment
 
 TREE = random_tree(20, seed=5)
@@ -108,7 +109,7 @@ def test_sharp_curves_are_not_grouped_so_far_that_refits_wander():
         train.counts = fit.curves.counts - test
         refit = refine(train, fit.distribution, tolerance=1e-3).distribution
         exact += test @ mix(fit.curves.log_curves(refit.rates), refit.weights)[0]
-    assert fit.refitter(fine=False).held_out(folds).sum() == pytest.approx(exact, abs=5)
+    assert fit.refitter(CurveTable(fit.curves)).held_out(folds).sum() == pytest.approx(exact, abs=5)
 
 
 def test_a_class_flagged_as_saturated_has_no_upper_limit():

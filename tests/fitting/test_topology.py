@@ -8,19 +8,19 @@ from ratescape.data.alignment import MISSING, Alignment
 from ratescape.data.examples import example
 from ratescape.data.patterns import compress
 from ratescape.data.tree_files import parse_newick
-from ratescape.fitting.estimate import Estimate
-from ratescape.fitting.joint import climb
+from ratescape.fitting.joint import Partition, climb
+from ratescape.fitting.model_strings import parse_model, substitution_model
 from ratescape.fitting.topology import search_tree, tiles
 from ratescape.fitting.topology.joining import distances, join_neighbours
 from ratescape.fitting.topology.proposals import Proposer
 from ratescape.likelihood.curves import log_likelihood
 from ratescape.likelihood.trees import TreeCurves
 from ratescape.models.rates import RateDistribution
-from ratescape.models.strings import parse_model, substitution_model
 from ratescape.runtime.errors import InputError
 from ratescape.runtime.progress import finish
 from ratescape.runtime.threads import set_threads
 from ratescape.simulation import random_tree, simulate_alignment
+from ratescape.site_models.estimate import Estimate
 
 Q = "HKY{4}+F{0.35,0.15,0.2,0.3}"
 MODEL = substitution_model(Q)
@@ -33,7 +33,7 @@ def simulated(taxa, sites, *, seed=1, **shape):
 
 
 def steps(patterns, text=Q):
-    return search_tree(patterns, parse_model(text), MODEL)
+    return search_tree(patterns, parse_model(text).substitution)
 
 
 def returned(generator):
@@ -54,7 +54,9 @@ def splits(tree):
 def refitted(patterns, tree, text=Q + "+G4{0.7}"):
     curves = TreeCurves(patterns, replace(tree, lengths=np.maximum(tree.lengths, 1e-3)), MODEL)
     start = Estimate(curves, RATES, 0.0)
-    return finish(climb(start, parse_model(text), fit_lengths=True, tolerance=1e-3)).log_likelihood
+    return finish(climb([Partition(parse_model(text), start)], fit_lengths=True, tolerance=1e-3))[
+        0
+    ].log_likelihood
 
 
 def all_topologies(names):

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from pair_oracles import HKY, two_classes
+from ratescape.fitting.model_strings import substitution_model
 from ratescape.identifiability import compare, pair_maximum
 from ratescape.likelihood.pairs import PairCurves
 from ratescape.likelihood.surfaces import SurfaceGrid
-from ratescape.models.strings import substitution_model
 from ratescape.simulation import simulate_pairs
 
 TRUTH = two_classes([0.6, 1], 0.2)

@@ -19,10 +19,10 @@ from pair_oracles import (
     two_classes,
 )
 from ratescape import identifiability
+from ratescape.fitting.model_strings import substitution_model
 from ratescape.identifiability import compare, fisher_information, look_alike, profile, ridge
 from ratescape.identifiability.comparisons import spoken_count
 from ratescape.models.rates import RateDistribution
-from ratescape.models.strings import substitution_model
 
 THESIS = EXPECTED["hky_truth_gamma1_0"]
 BOTH_TRUTHS = pytest.mark.parametrize("case", [THESIS, EXPECTED["hky_truth_gamma1_0.6"]])

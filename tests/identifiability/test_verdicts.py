@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pair_oracles import EXPECTED, F81, HKY, MODELS, THESIS_TRUTH, mp, two_classes
+from ratescape.fitting.model_strings import substitution_model
 from ratescape.identifiability import check_pair
-from ratescape.models.strings import substitution_model
 from ratescape.runtime.errors import InputError
 
 

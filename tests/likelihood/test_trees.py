@@ -12,12 +12,12 @@ from ratescape.data.alignment import Alignment
 from ratescape.data.patterns import compress
 from ratescape.data.tree import Tree
 from ratescape.data.tree_files import parse_newick
-from ratescape.likelihood import trees
+from ratescape.fitting.model_strings import substitution_model
+from ratescape.likelihood import tree_likelihood
 from ratescape.likelihood.curves import log_likelihood, mix
 from ratescape.likelihood.pairs import PairCurves
 from ratescape.likelihood.table import CurveTable
 from ratescape.likelihood.trees import TreeCurves
-from ratescape.models.strings import substitution_model
 from ratescape.simulation import random_tree, simulate_alignment
 
 GTR = substitution_model("GTR{0.7,4,0.4,1.3,6}+F{0.4,0.3,0.2,0.1}")
@@ -105,9 +105,24 @@ def curves(request):
     return TreeCurves(compress(simulate_alignment(GTR, tree, MIXTURE, 60, seed=2)), tree, GTR)
 
 
-def test_gradient_matches_finite_differences(curves):
+def gradient_of(curves):
     rates, weights = MIXTURE.arrays()
-    gradient = curves.gradient(rates, weights)
+    return curves.likelihood.gradient(curves.model.spectrum, np.outer(rates, curves.lengths), weights)
+
+
+def test_each_class_may_have_its_own_times():
+    tree = parse_newick("(a:0.1,b:0.2,(c:0.3,d:0.05):0.1);")
+    other = replace(tree, lengths=np.array([0.5, 0.01, 0.02, 0.7, 0.3, 0]))
+    alignment = simulate_alignment(GTR, tree, MIXTURE, 40, seed=1)
+    curves = TreeCurves(compress(alignment), tree, GTR)
+    times = np.array([curves.traversal.gather(each) for each in (tree, other)])
+    sites = [np.exp(brute_force(alignment, each, GTR, [1], [1])) for each in (tree, other)]
+    found = curves.likelihood.gradient(GTR.spectrum, times, np.array([0.3, 0.7])).log_likelihood
+    assert found == pytest.approx(np.log(0.3 * sites[0] + 0.7 * sites[1]).sum(), abs=1e-9)
+
+
+def test_gradient_matches_finite_differences(curves):
+    rates, gradient = np.array(MIXTURE.rates), gradient_of(curves)
     assert gradient.log_likelihood == pytest.approx(log_likelihood(curves, MIXTURE), abs=1e-8)
 
     def slope(curves_at):
@@ -140,9 +155,9 @@ def test_expected_counts_add_up_to_the_sites_of_each_class(curves):
 @pytest.mark.parametrize("limit", ["BLOCK_PATTERNS", "BLOCK_ENTRIES"])
 def test_blocks_do_not_change_the_result(limit, monkeypatch):
     alignment, tree = ratescape.example("primates")
-    whole = TreeCurves(compress(alignment), tree, GTR).gradient(*MIXTURE.arrays())
-    monkeypatch.setattr(trees, limit, 50)
-    pieces = TreeCurves(compress(alignment), tree, GTR).gradient(*MIXTURE.arrays())
+    whole = gradient_of(TreeCurves(compress(alignment), tree, GTR))
+    monkeypatch.setattr(tree_likelihood, limit, 50)
+    pieces = gradient_of(TreeCurves(compress(alignment), tree, GTR))
     assert pieces.log_likelihood == whole.log_likelihood
     assert np.allclose(pieces.by_time, whole.by_time) and np.allclose(pieces.by_q, whole.by_q)
 

@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 import ratescape
-from ratescape.analysis.findings import findings_steps, rival
+from ratescape.analysis.diagnostics import alternative, diagnostics_steps
 from ratescape.data.sources import Upload
 from ratescape.data.tree_files import parse_newick
 from ratescape.likelihood.curves import log_likelihood
@@ -30,7 +30,7 @@ def layer(picture, kind, label=None):
 
 def test_the_rival_is_the_best_gamma_on_the_same_tree_and_q(scan):
     fit = scan["R2"]
-    gamma = rival(fit)
+    gamma = alternative(fit)
     q = f"HKY{{{fit.parameters['kappa']}}}+F+GC"
     direct = ratescape.fit(fit.inputs.alignment, fit.fitted_tree, q, "fixed")
     assert gamma.log_likelihood == pytest.approx(direct.log_likelihood, abs=0.01)
@@ -40,7 +40,7 @@ def test_the_rival_is_the_best_gamma_on_the_same_tree_and_q(scan):
 
 
 def test_classes_that_coincide_are_one_row_and_one_point_with_their_own_intervals():
-    found = finish(findings_steps(ratescape.fit(*ratescape.example("primates"), "GTR+F+R6")))
+    found = finish(diagnostics_steps(ratescape.fit(*ratescape.example("primates"), "GTR+F+R6")))
     picture = plots.classes_plot(found.fit, found.uncertainty)
     rates, weights, _ = layer(picture, hv.Scatter).array().T
     bars = layer(picture, hv.Segments, "95% intervals").array()

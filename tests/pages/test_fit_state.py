@@ -65,7 +65,7 @@ def test_a_link_opens_on_its_own_model_site_and_sliders_but_gives_them_to_no_oth
     view = FitView(link=link)
     assert (view.fit.name, view.site, view.trial) == ("R2", 7, trial)
     refused = FitView(link=link | {"model": "JC+X"})
-    assert (refused.findings, refused.site, refused.trial) == (view.opening(), 0, "")
+    assert (refused.diagnostics, refused.site, refused.trial) == (view.opening(), 0, "")
 
 
 def test_under_a_continuous_gamma_a_move_costs_from_the_fit_on_show(scan):
@@ -122,7 +122,7 @@ def test_own_files_never_stand_above_the_example():
     view = FitView(link={"data": "own", "model": "JC"})
     view.launch()
     assert view.progress.notice.text == "Choose an alignment file first."
-    assert (view.findings, view.results.layout.visible, view.downloads()) == (None, False, {})
+    assert (view.diagnostics, view.results.layout.visible, view.downloads()) == (None, False, {})
 
 
 def test_a_new_alignment_loses_the_tree_that_was_fitted_and_its_options():
@@ -139,7 +139,7 @@ def test_a_new_alignment_loses_the_tree_that_was_fitted_and_its_options():
 def test_a_tree_that_comes_first_waits_for_its_alignment():
     view = own_view("r16.nwk", "r01.fasta", tree_index=2)
     view.launch()
-    assert view.findings is None
+    assert view.diagnostics is None
     send(view, "alignment", "clean.fasta")
     view.launch()
     assert view.fit.inputs.tree.source.startswith("r16.nwk")
@@ -184,7 +184,7 @@ def test_compare_scans_the_data_on_show_whatever_the_controls_say():
     view.launch()
     view.param.update(data="primates", min_bases=5)
     view.compare()
-    assert (view.fit.inputs.alignment.n_taxa, view.fit.inputs.settings.min_bases) == (8, 2)
+    assert (view.fit.inputs.alignment.n_taxa, view.fit.inputs.options.min_bases) == (8, 2)
     assert view.fit.scan and not view.stale.text
 
 
@@ -194,11 +194,11 @@ def test_cancelled_intervals_can_be_resumed(monkeypatch, part):
     during(monkeypatch, Fit, part, view.follow_up.cancel)
     view.model = "HKY+F+R2"
     view.launch()
-    kept = view.findings.uncertainty
-    assert view._resume.visible and view.findings.ceiling is None
+    kept = view.diagnostics.uncertainty
+    assert view._resume.visible and view.diagnostics.ceiling is None
     view._resume._handle_msg("click")
     assert not view._resume.visible and view.follow_up.notice.text == ""
-    assert view.findings.ceiling and view.findings.uncertainty is (kept or view.findings.uncertainty)
+    assert view.diagnostics.ceiling and view.diagnostics.uncertainty is (kept or view.diagnostics.uncertainty)
     agrees_with_snippet(view)
 
 
@@ -206,7 +206,7 @@ def test_the_ceiling_beside_a_scan_says_why_listed_models_exceed_it(scan):
     view = FitView(scan)
     view.chosen = "R2"
     top = max(fit.log_likelihood for fit in scan)
-    text = words.ceiling(view.findings)
+    text = words.ceiling(view.diagnostics)
     of_r2, of_all = map(float, re.findall(r"-\d{4}\.\d\d", text))
     assert of_r2 < top <= of_all
     assert "for the branch lengths and Q of R2 alone" in text

@@ -55,7 +55,7 @@ def test_the_ways_out_of_a_refusal(tree, way_out, taxa, monkeypatch):
     send(view, "alignment", "clean.fasta")
     send(view, "tree", tree)
     view.launch()
-    assert (view.fit.inputs.alignment.n_taxa, view.fit.inputs.settings.min_bases) == (taxa, 3)
+    assert (view.fit.inputs.alignment.n_taxa, view.fit.inputs.options.min_bases) == (taxa, 3)
     monkeypatch.chdir(INPUTS)
     agrees_with_snippet(view)
 
@@ -111,7 +111,7 @@ def test_a_failed_job_leaves_the_earlier_result(monkeypatch):
     monkeypatch.setattr(ratescape, "fit_steps", failing)
     view.launch()
     assert "no room" in view.progress.notice.text
-    assert view.findings is view.opening()
+    assert view.diagnostics is view.opening()
 
 
 def test_a_link_whose_fit_is_refused_falls_back_to_the_example():
@@ -147,14 +147,16 @@ def test_menus_write_the_model_string_and_follow_it():
     for change, model in [
         ({"classes": 5}, "GTR+F+R5"),
         ({"matrix": "K80"}, "K80+R5"),
-        ({"rates": "I+G"}, "K80+I+G5"),
-        ({"rates": "I+"}, "K80+I"),
+        ({"rates": "G", "invariant": True}, "K80+I+G5"),
+        ({"classes": 1}, "K80+I+G2"),
+        ({"rates": ""}, "K80+I"),
         ({"rates": "scan"}, "K80"),
     ]:
         editor.param.update(change)
         assert (view.model, view.scan) == (model, change == {"rates": "scan"})
     view.model = "hky85{2} + fo + i + r2"
-    assert (editor.matrix, editor.rates, editor.classes, view.scan) == ("HKY", "I+R", 2, False)
+    assert (editor.matrix, editor.rates, editor.classes, editor.invariant) == ("HKY", "R", 2, True)
+    assert not view.scan
     editor.classes = 3
     assert view.model == "HKY{2}+FO+I+R3"
     view.model = "HKY+X"
@@ -212,7 +214,7 @@ def test_every_tab_draws_every_kind_of_fit(alignment, model):
     for view.tab in TABS:
         assert view.notice.text == view.follow_up.notice.text == "", view.tab
     assert view.__panel__().get_root()
-    assert np.isfinite(view.findings.ceiling.log_likelihood)
+    assert np.isfinite(view.diagnostics.ceiling.log_likelihood)
 
 
 def test_a_view_of_a_fit_can_refit_its_data():

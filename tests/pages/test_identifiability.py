@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from browsing import bokeh_data, click_plot, copied_link, data_change, download, move_slider, visit
 from pair_oracles import HKY, THESIS_TRUTH
 from ratescape.identifiability import check_pair, look_alike, profile, ridge
-from ratescape.models.substitution import PARAMETER_NAMES
+from ratescape.models.dna import DNA_MODELS
 from ratescape_explorer.pages.identifiability import IdentifiabilityView
 from ratescape_explorer.plots import identifiability as plots
 from ratescape_explorer.shell.theme import THEME
@@ -19,7 +19,7 @@ ALWAYS_DRAWN = {"distributions": [1, 3], "moments": [0, 1, 2], "gap": [1, 3], "s
 # The sources of the points that stand for the truth and the rival.
 RIVAL_RATES, TRUTH_AT_MARKS, RIVAL_AT_MARKS = "distributions 3", "moments 3", "moments 4"
 EXTREMES = {
-    "model": list(PARAMETER_NAMES),
+    "model": list(DNA_MODELS),
     "kappa": [0.1, 1, 20],
     "freqs": [(0.97, 0.01, 0.01, 0.01), (0.01, 0.49, 0.01, 0.49), (0.25,) * 4],
     "rate1": [0, 4],

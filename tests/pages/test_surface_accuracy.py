@@ -10,12 +10,12 @@ from scipy.special import logsumexp
 
 import ratescape
 from oracle import log_space_pruning
+from ratescape.analysis.class_surfaces import ClassSurfaces
+from ratescape.fitting.model_strings import substitution_model
 from ratescape.models.rates import RateDistribution
-from ratescape.models.strings import substitution_model
 from ratescape.simulation import THESIS, random_tree, simulate_alignment
 from ratescape_explorer.plots import fit as plots
 from ratescape_explorer.plots.fit.axes import RateAxis
-from ratescape_explorer.plots.fit.surface import ClassSurfaces
 from ratescape_explorer.plots.recovery import study_surface
 
 each_mode = pytest.mark.parametrize("profile", [False, True], ids=["slice", "profile"])

@@ -4,7 +4,7 @@ import threading
 import pytest
 
 import ratescape
-from ratescape.likelihood import trees
+from ratescape.likelihood import tree_likelihood
 from ratescape.runtime import threads
 from ratescape.runtime.cores import usable_cores
 
@@ -54,7 +54,7 @@ def test_there_are_never_more_threads_than_cores(monkeypatch):
 def test_many_cores_cause_no_refusal_and_use_only_spare_memory(monkeypatch, tmp_path):
     monkeypatch.setattr(threads, "_threads", 1)
     alone = ratescape.fit(*ratescape.example("16s-200"), "JC+G4{1}", "fixed")
-    needed = trees.estimated_memory(alone.inputs.patterns, 5)
+    needed = tree_likelihood.estimated_memory(alone.inputs.patterns, 5)
     monkeypatch.setenv("RATESCAPE_MAX_MEMORY_BYTES", str(needed))
     monkeypatch.setattr(threads, "_threads", 64)
     assert [threads.threads_within_memory(needed - spare, 10) for spare in (-5, 9, 25, 9999)] == [1, 1, 3, 64]
@@ -62,5 +62,5 @@ def test_many_cores_cause_no_refusal_and_use_only_spare_memory(monkeypatch, tmp_
     crowded = ratescape.fit(*ratescape.example("16s-200"), "JC+G4{1}", "fixed")
     ratescape.save(crowded, tmp_path / "fit.json")
     assert ratescape.load(tmp_path / "fit.json").log_likelihood == alone.log_likelihood
-    workers = crowded.curves._run(lambda *_: threading.get_ident(), 0, 500)
+    workers = crowded.curves.likelihood._run(lambda *_: threading.get_ident(), 0, 500)
     assert {worker for _, worker in workers} == {threading.get_ident()}

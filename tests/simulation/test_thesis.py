@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from ratescape.fitting.mixture import fit_mixture
 from ratescape.likelihood.curves import log_likelihood
 from ratescape.likelihood.pairs import PairCurves
+from ratescape.optimisers.free_rates import fit_mixture
 from ratescape.runtime.errors import InputError
 from ratescape.simulation import THESIS, compare_with_thesis, recover, summarise_estimates, summarise_runs
 from ratescape.simulation.thesis import expected_nllk

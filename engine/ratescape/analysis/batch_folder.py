@@ -9,14 +9,14 @@ import json
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ratescape.analysis.inputs import Settings
+from ratescape.analysis.options import Options
 from ratescape.analysis.result import Fit
 from ratescape.analysis.saving import load
-from ratescape.models.strings import ModelSpec, RateSpec
+from ratescape.fitting.model_strings import ModelSpec
 from ratescape.runtime.csv_text import csv_text
 from ratescape.runtime.errors import InputError
 from ratescape.runtime.files import check_destination, move_file, remove_files, write_file
@@ -58,20 +58,20 @@ class Record:
             "flags": " ".join(fit.flags),
             "notes": " ".join(fit.notes),
         }
-        if fit.spec.rates.kind != "GC":
-            for number, (rate, weight) in enumerate(zip(fit.rates, fit.weights, strict=True), 1):
-                row |= {f"rate_{number}": rate, f"weight_{number}": weight}
+        row |= fit.rate_parameters
+        for number, rate, weight in zip(*fit.columns().values(), strict=True):
+            row |= {f"rate_{number}": rate, f"weight_{number}": weight}
         scanned = fit.scan.max_classes if fit.scan else None
-        settings = shared_settings(fit.spec, scanned, inputs.settings, has_tree=inputs.tree is not None)
+        settings = shared_settings(fit.spec, scanned, inputs.options, has_tree=inputs.tree is not None)
         return cls(row, settings, inputs.checksums(), Path(inputs.alignment.source).name)
 
 
 def shared_settings(
-    spec: ModelSpec, max_classes: int | None, settings: Settings, *, has_tree: bool
+    spec: ModelSpec, max_classes: int | None, options: Options, *, has_tree: bool
 ) -> dict[str, Any]:
     """What all the genes in a folder must have in common. `max_classes` is None unless a scan chooses."""
-    model = f"chosen under {replace(spec, rates=RateSpec())}, up to R{max_classes}" if max_classes else spec
-    return {"model": str(model), "tree": "given" if has_tree else "built"} | asdict(settings)
+    model = f"chosen under {spec.substitution}, up to R{max_classes}" if max_classes else spec
+    return {"model": str(model), "tree": "given" if has_tree else "built"} | options.of_fitting()
 
 
 class BatchFolder:

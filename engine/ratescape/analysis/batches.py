@@ -13,15 +13,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ratescape.analysis.batch_folder import BatchFolder, Record, gene_table, shared_settings
-from ratescape.analysis.inputs import Settings, checked_tree_options, read_inputs
+from ratescape.analysis.inputs import read_inputs
+from ratescape.analysis.options import Options, documents_options
 from ratescape.analysis.running import DEFAULT_MAX_CLASSES, DEFAULT_MODEL, fit
 from ratescape.analysis.saving import saved_text
 from ratescape.analysis.workers import ClusterWatch
 from ratescape.data import sources
-from ratescape.models.strings import parse_model
+from ratescape.fitting.model_strings import parse_model
 from ratescape.runtime.errors import OPTION, InputError
 from ratescape.runtime.files import user_path
-from ratescape.runtime.progress import Step, finish
+from ratescape.runtime.progress import Step, finishing
 from ratescape.runtime.threads import thread_count
 
 if TYPE_CHECKING:
@@ -40,20 +41,7 @@ _LOST = (
 )
 
 
-def batch(alignments: Iterable[FilePath], out: FilePath, **options: Any) -> "pd.DataFrame":
-    """Fit each alignment, and return a table with one row for each, in order.
-
-    The folder `out` gets `genes.csv` and `fits/GENE.json`. A gene that fails has its message in the `error`
-    column, and the rest go on. Run again to resume: finished genes are kept, and failed ones are retried.
-    A folder that holds results from other data or settings, or in which another batch is running, is refused.
-
-    Options are those of `fit`, and: `tree_suffix` finds each gene's tree beside its alignment; `executor`
-    is any `concurrent.futures` executor, such as Dask's `client.get_executor()`; `overwrite=True` replaces
-    results that came from other data or settings.
-    """
-    return finish(batch_steps(alignments, out, **options))
-
-
+@documents_options
 def batch_steps(
     alignments: Iterable[FilePath],
     out: FilePath,
@@ -69,19 +57,47 @@ def batch_steps(
     executor: Executor | None = None,
     overwrite: bool = False,
 ) -> "Generator[Step[pd.DataFrame], None, None]":
-    """`batch`, reporting as genes finish."""
+    """Fit many alignments. Run it again to resume: finished genes are kept, and failed ones are retried.
+
+    Parameters
+    ----------
+    alignments : paths
+    out : path
+        The folder for `genes.csv` and `fits/GENE.json`. One that holds results from other data or settings,
+        or in which another batch is running, is refused.
+    tree : path, optional
+        One tree for all genes.
+    tree_suffix : str, optional
+        Each gene's own tree lies beside its alignment, with this ending.
+    model : str, optional
+        As for `fit`.
+    {options}
+    executor : concurrent.futures.Executor, optional
+        Such as Dask's `client.get_executor()`. The default is threads.
+    overwrite : bool
+        Replace the results that came from other data or settings.
+
+    Returns
+    -------
+    pandas.DataFrame
+        One row for each gene, in order. One that fails has its message in the `error` column, and the rest
+        go on. `batch_steps` yields steps instead, as genes finish.
+
+    Examples
+    --------
+    >>> import pathlib, ratescape
+    >>> _ = pathlib.Path("pair.fasta").write_text(">one\\nACGTACGTAA\\n>two\\nACGTACCTAA\\n")
+    >>> ratescape.batch(["pair.fasta"], "results", model="JC")["gene"].tolist()
+    ['pair']
+    """
+    options, has_tree = Options.among(locals()), (tree, tree_suffix) != (None, None)
     if tree is not None and tree_suffix is not None:
         raise InputError("Give one tree for all genes, or a suffix for each gene's own tree, but not both.")
     spec = parse_model(DEFAULT_MODEL if model is None else model)
-    settings, has_tree = Settings(branch_lengths, min_bases, seed), (tree, tree_suffix) != (None, None)
-    tree_options: dict[str, Any] = {
-        "tree_index": checked_tree_options(has_tree, settings, tree_index, shared_taxa),
-        "shared_taxa": bool(shared_taxa),
-    }
-    request = _Request(None if model is None else str(spec), settings, tree_options)
-    shared = shared_settings(
-        spec, DEFAULT_MAX_CLASSES if model is None else None, settings, has_tree=has_tree
-    )
+    if not has_tree:
+        options.check_without_tree()
+    request = _Request(None if model is None else str(spec), options)
+    shared = shared_settings(spec, DEFAULT_MAX_CLASSES if model is None else None, options, has_tree=has_tree)
     genes, folder = _genes(alignments, tree, tree_suffix), BatchFolder(user_path(out))
     with folder.locked():
         saved = folder.saved_genes()
@@ -96,6 +112,9 @@ def batch_steps(
         with ExitStack() as stack:
             pool = executor or stack.enter_context(ThreadPoolExecutor(thread_count()))
             yield from _fit_the_rest(folder, named, request, pool)
+
+
+batch = finishing(batch_steps, "batch")
 
 
 @dataclass(frozen=True)
@@ -123,21 +142,20 @@ class _Request:
     """What to do with each gene's files: its alignment, and its tree if it has one."""
 
     model: str | None
-    settings: Settings
-    tree_options: dict[str, Any]
+    options: Options
 
     def fit(self, files: list[sources.Upload]) -> tuple[Record, str]:
         alignment, tree, *_ = *files, None
-        result = fit(alignment, tree, self.model, **vars(self.settings), **self.tree_options)
+        result = fit(alignment, tree, self.model, **vars(self.options))
         return replace(Record.of(result), fingerprint=self.fingerprint(files)), saved_text(result)
 
     def checksums(self, files: list[sources.Upload]) -> dict[str, str | None]:
         alignment, tree, *_ = *files, None
-        return read_inputs(alignment, tree, self.settings, **self.tree_options).checksums()
+        return read_inputs(alignment, tree, self.options).checksums()
 
     def fingerprint(self, files: list[sources.Upload]) -> str:
         parts = [hashlib.sha256(file.content).hexdigest() for file in files]
-        return hashlib.sha256(json.dumps([parts, self.tree_options]).encode()).hexdigest()
+        return hashlib.sha256(json.dumps([parts, vars(self.options)]).encode()).hexdigest()
 
 
 def _stem(path: Path) -> str:

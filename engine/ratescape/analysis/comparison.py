@@ -2,23 +2,49 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Generic, Protocol, Self, TypeVar
 
 import numpy as np
 
-from ratescape.analysis.result import Fit
 from ratescape.fitting.npmle import Ceiling
-from ratescape.runtime.html import summary_html
+from ratescape.runtime.tables import Tabular
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_T_95 = 2.776  # for five folds
+_T_95 = 2.776  # Student's t, for five folds
+# Scores closer than this count as equal, since a fit is only that exact.
+_TIE = 0.01
+_CRITERIA = "name", "n_parameters", "log_likelihood", "aic", "aicc", "bic"
+
+
+class Scored(Protocol):
+    """What a comparison needs of a fit: `_CRITERIA`, and these."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def log_likelihood(self) -> float: ...
+    @property
+    def aic(self) -> float: ...
+    @property
+    def bic(self) -> float: ...
+    @property
+    def n_free_classes(self) -> int: ...
+    @property
+    def converged(self) -> bool: ...
+    @property
+    def stopped(self) -> bool: ...
+    def within(self, scan: "Scan[Self]") -> Self: ...
+    def to_dict(self) -> dict[str, Any]: ...
+
+
+Fit = TypeVar("Fit", bound=Scored)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Scan:
+class Scan(Tabular, Generic[Fit]):
     """`scan["R4"]` is one of `fits`. `npmle` is the ceiling on the tree and Q of the highest-scoring fit.
 
     `held_out` gives each model's log-likelihood on each fold of sites left out of the fit of its rates.
@@ -32,6 +58,8 @@ class Scan:
     held_out: dict[str, tuple[float, ...]] = field(default_factory=dict)
     skipped: dict[str, str] = field(default_factory=dict)
     finished: bool = True
+
+    _formats = ".2f"
 
     def __getitem__(self, name: str) -> Fit:
         fits = {fit.name.lower(): fit for fit in self.fits}
@@ -51,12 +79,12 @@ class Scan:
     def chosen(self) -> str:
         """The name of the model with the lowest BIC. A near tie goes to the earlier model."""
         lowest = min(fit.bic for fit in self.fits)
-        return next(fit.name for fit in self.fits if fit.bic < lowest + 0.01)
+        return next(fit.name for fit in self.fits if fit.bic < lowest + _TIE)
 
     @property
     def best(self) -> Fit:
         """The chosen model's fit."""
-        return replace(self[self.chosen], scan=self)
+        return self[self.chosen].within(self)
 
     @property
     def reason(self) -> str:
@@ -74,7 +102,7 @@ class Scan:
         second = min((fit for fit in self.fits if fit is not best), key=lambda fit: fit.bic)
         text += f", by {max(second.bic - best.bic, 0):.1f} over {second.name}"
         by_aic = min(self.fits, key=lambda fit: fit.aic)
-        text += ". AIC agrees." if best.aic < by_aic.aic + 0.01 else f". AIC prefers {by_aic.name}."
+        text += ". AIC agrees." if best.aic < by_aic.aic + _TIE else f". AIC prefers {by_aic.name}."
         if best.name in self.held_out:
             top, (behind, error) = self._best_predictor(), self._behind(best.name)
             if top == best.name:
@@ -89,10 +117,17 @@ class Scan:
             text += f" The ceiling over all rate distributions is {spare:.1f} higher."
         if self.skipped:
             text += f" {len(self.skipped)} of the models have no fit."
-        free = [fit for fit in self.fits if fit.spec.rates.kind == "R"]
-        if best in free and best.distribution.classes == max(fit.distribution.classes for fit in free):
+        if best.n_free_classes == self.max_classes:
             text += " No larger model was tried: more classes may fit better still."
         return text
+
+    def sentence(self) -> str:
+        return self.reason
+
+    @property
+    def ladder(self) -> list[Fit]:
+        """R1, R2, and so on, as far as they were fitted."""
+        return [self[name] for k in range(self.max_classes) if (name := f"R{k + 1}") in self]
 
     def _best_predictor(self) -> str:
         return max(self.held_out, key=lambda name: round(sum(self.held_out[name]), 2))
@@ -105,11 +140,7 @@ class Scan:
         return float(behind.sum()), float(behind.std(ddof=1) * math.sqrt(len(behind)))
 
     def columns(self) -> dict[str, list[Any]]:
-        """The table of models as plain lists."""
-        columns = {
-            key: [getattr(fit, key) for fit in self.fits]
-            for key in ("name", "n_parameters", "log_likelihood", "aic", "aicc", "bic")
-        }
+        columns = {key: [getattr(fit, key) for fit in self.fits] for key in _CRITERIA}
         scored = [name if name in self.held_out else None for name in columns["name"]]
         columns["cv_log_likelihood"] = [name and sum(self.held_out[name]) for name in scored]
         columns["cv_error"] = [name and self._behind(name)[1] for name in scored]
@@ -121,11 +152,7 @@ class Scan:
 
         `cv_error` is the standard error of its distance from the best predictor.
         """
-        import pandas as pd
-
-        return pd.DataFrame(self.columns()).astype(
-            dict.fromkeys(("aicc", "cv_log_likelihood", "cv_error"), float)
-        )
+        return super().table().astype(dict.fromkeys(("aicc", "cv_log_likelihood", "cv_error"), float))
 
     def to_dict(self) -> dict[str, Any]:
         """What `ratescape scan --json` prints."""
@@ -147,14 +174,6 @@ class Scan:
 
     def __repr__(self) -> str:
         return f"Scan({len(self.fits)} models, chosen={self.chosen!r})"
-
-    def _repr_html_(self) -> str:
-        return summary_html(self.reason, self.columns(), digits=9)
-
-
-def as_fit(result: Fit | Scan) -> Fit:
-    """A fit as it is, and of a scan the model that it chose."""
-    return result.best if isinstance(result, Scan) else result
 
 
 def _finite(value: float | None) -> float | None:

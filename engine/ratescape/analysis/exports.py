@@ -3,8 +3,7 @@
 from collections.abc import Callable, Iterable
 from functools import partial
 
-from ratescape.analysis.comparison import Scan, as_fit
-from ratescape.analysis.result import Fit
+from ratescape.analysis.result import Fit, Result, as_fit, as_scan
 from ratescape.analysis.saving import saved_text
 from ratescape.analysis.sites import iqtree_rate_chunks, site_csv_chunks
 from ratescape.runtime.csv_text import csv_text
@@ -14,18 +13,18 @@ SAVED_FIT = "fit.json"
 DERIVED_FILES: dict[str, Callable[[Fit], Iterable[str]]] = {
     "tree.nwk": lambda fit: [fit.tree, "\n"],
     "sites.csv": lambda fit: site_csv_chunks(
-        fit.inputs.alignment, fit.estimate, fit.fine_table, with_classes=fit.spec.rates.kind != "GC"
+        fit.inputs.alignment, fit.estimate, fit.fine_table, with_classes=not fit.spec.rates.is_continuous
     ),
     "sites.rate": lambda fit: iqtree_rate_chunks(fit.estimate, invariant=fit.spec.rates.invariant),
     "iqtree.fasta": lambda fit: [fit.iqtree_alignment()],
     "iqtree.nwk": lambda fit: [fit.iqtree["tree"], "\n"],
     "raxml.nwk": lambda fit: [fit.raxml_tree, "\n"],
     "model-strings.txt": lambda fit: [f"IQ-TREE\t{fit.iqtree['model']}\nRAxML-NG\t{fit.raxml_model}\n"],
-    "models.csv": lambda fit: [csv_text((fit.scan or Scan([fit])).table())],
+    "models.csv": lambda fit: [csv_text(as_scan(fit).table())],
 }
 
 
-def exports(result: Fit | Scan) -> dict[str, Callable[[], str]]:
+def exports(result: Result) -> dict[str, Callable[[], str]]:
     """File name -> the function that makes its whole text."""
 
     def text(name: str) -> str:

@@ -1,4 +1,4 @@
-"""What a fit is given: the data, read and checked once, and the settings."""
+"""What a fit is given: the data, read and checked once, and the options."""
 
 import hashlib
 import json
@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ratescape.analysis.options import Options
 from ratescape.data.alignment import MISSING, Alignment
 from ratescape.data.alignment_files import read_alignment
 from ratescape.data.matching import iqtree_names, listing, match
@@ -14,32 +15,10 @@ from ratescape.data.newick import to_newick
 from ratescape.data.patterns import Patterns, compress
 from ratescape.data.tree import Tree
 from ratescape.data.tree_files import read_tree
-from ratescape.likelihood.trees import estimated_memory
+from ratescape.likelihood.tree_likelihood import estimated_memory
 from ratescape.runtime import limits
-from ratescape.runtime.errors import InputError, whole_number
+from ratescape.runtime.errors import InputError
 from ratescape.runtime.lazy import slow_property
-
-BRANCH_LENGTHS = ("fit", "fixed")
-
-
-@dataclass(frozen=True)
-class Settings:
-    """`min_bases` leaves out columns with fewer observed bases.
-
-    `seed` drives cross-validation and the bootstrap.
-    """
-
-    branch_lengths: str = "fit"
-    min_bases: int = 1
-    seed: int = 0
-
-    def __post_init__(self) -> None:
-        lengths = str(self.branch_lengths).strip().lower()
-        if lengths not in BRANCH_LENGTHS:
-            raise InputError(f"branch_lengths must be 'fit' or 'fixed', not {self.branch_lengths!r}.")
-        object.__setattr__(self, "branch_lengths", lengths)
-        object.__setattr__(self, "min_bases", whole_number(self.min_bases, "min_bases"))
-        object.__setattr__(self, "seed", whole_number(self.seed, "seed", least=0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,16 +30,16 @@ class Inputs:
 
     alignment: Alignment
     tree: Tree | None
-    settings: Settings
+    options: Options
     iqtree_names: tuple[str, ...]
 
     @property
     def fit_lengths(self) -> bool:
-        return self.settings.branch_lengths == "fit"
+        return self.options.branch_lengths == "fit"
 
     @slow_property
     def patterns(self) -> Patterns:
-        return compress(self.alignment, min_bases=self.settings.min_bases)
+        return compress(self.alignment, min_bases=self.options.min_bases)
 
     @slow_property
     def rows_without_data(self) -> list[str]:
@@ -99,33 +78,20 @@ class Inputs:
         if absent := [base for base, count in zip("ACGT", patterns.base_counts(), strict=True) if not count]:
             notes.append(f"These bases never occur: {', '.join(absent)}.")
         if left_out := self.alignment.n_sites - patterns.n_sites:
-            least = self.settings.min_bases
+            least = self.options.min_bases
             why = "hold no base" if least == 1 else f"have fewer than {least} observed bases"
             notes.append(f"{left_out:,} of {self.alignment.n_sites:,} columns {why} and are left out.")
         return tuple(notes)
 
 
-def checked_tree_options(
-    has_tree: bool, settings: Settings, tree_index: int | None, shared_taxa: bool
-) -> int | None:
-    """Refuse options that need a tree when there is none, and return `tree_index` as an int."""
-    if not has_tree and settings.branch_lengths == "fixed":
-        raise InputError(
-            "Branch lengths can be held fixed only on a given tree. Give one, or let them be fitted."
-        )
-    if not has_tree and (tree_index is not None or shared_taxa):
-        raise InputError("Picking one of several trees, or keeping the shared taxa, needs a tree.")
-    return None if tree_index is None else whole_number(tree_index, "tree_index")
-
-
-def read_inputs(
-    alignment: Any, tree: Any, settings: Settings, *, tree_index: int | None = None, shared_taxa: bool = False
-) -> Inputs:
-    tree_index = checked_tree_options(tree is not None, settings, tree_index, shared_taxa)
+def read_inputs(alignment: Any, tree: Any, options: Options) -> Inputs:
+    if tree is None:
+        options.check_without_tree()
     as_read = matched = read_alignment(alignment)
     given_tree = None
     if tree is not None:
-        matched, given_tree = match(as_read, read_tree(tree, index=tree_index), shared_taxa=shared_taxa)
+        tree = read_tree(tree, index=options.tree_index)
+        matched, given_tree = match(as_read, tree, shared_taxa=options.shared_taxa)
     if matched.n_taxa < 2:
         raise InputError(f"{matched.source}: a fit needs at least two sequences.")
-    return Inputs(matched, given_tree, settings, iqtree_names(as_read, matched.names))
+    return Inputs(matched, given_tree, options, iqtree_names(as_read, matched.names))

@@ -2,38 +2,42 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
+from html import escape
 from typing import TYPE_CHECKING, Any
 
-from ratescape.analysis import peers
+from ratescape.analysis import export_formats
+from ratescape.analysis.comparison import Scan
 from ratescape.analysis.flags import flags
 from ratescape.analysis.inputs import Inputs
-from ratescape.analysis.sites import iqtree_rate_text, site_table
-from ratescape.analysis.uncertainty import Refitter, Uncertainty
+from ratescape.analysis.refitting import Refitter
+from ratescape.analysis.sites import iqtree_rate_chunks, site_table
+from ratescape.analysis.uncertainty import Uncertainty, uncertainty_steps
 from ratescape.data.newick import to_newick
 from ratescape.data.tree import Tree
-from ratescape.fitting.classes import distinct
-from ratescape.fitting.coordinates import given_rates_and_weights, shares_beside_invariant
-from ratescape.fitting.estimate import Estimate
-from ratescape.fitting.joint import has_free_scale
+from ratescape.fitting.model_strings import ModelSpec
 from ratescape.fitting.npmle import Ceiling, ceiling_steps
 from ratescape.likelihood.table import CurveTable
 from ratescape.likelihood.trees import TreeCurves
 from ratescape.models.rates import RateDistribution
-from ratescape.models.strings import ModelSpec
-from ratescape.models.substitution import PARAMETER_NAMES, SubstitutionModel
-from ratescape.runtime.html import summary_html
+from ratescape.models.substitution import SubstitutionModel
+from ratescape.runtime.arrays import Floats
 from ratescape.runtime.lazy import slow_property
 from ratescape.runtime.progress import Step, finish
+from ratescape.runtime.tables import Tabular
+from ratescape.site_models.estimate import Estimate
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from ratescape.analysis.comparison import Scan
+_JSON_KEYS = (
+    "name model log_likelihood rates weights alpha rate_parameters parameters freqs n_parameters n_sites "
+    "aic aicc bic finished converged reason flags notes tree iqtree raxml_model"
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit:
+class Fit(Tabular):
     """One model fitted to one alignment. `log_likelihood` is exact for the values shown.
 
     `scan` is the comparison that chose this model, if one did. `topology` is the tree that was given or
@@ -44,8 +48,11 @@ class Fit:
     spec: ModelSpec
     topology: Tree
     estimate: Estimate
-    scan: "Scan | None" = field(default=None)
+    scan: "Scan[Fit] | None" = None
     stopped: bool = False
+
+    def within(self, scan: "Scan[Fit]") -> "Fit":
+        return replace(self, scan=scan)
 
     @property
     def finished(self) -> bool:
@@ -79,9 +86,18 @@ class Fit:
         return list(self.distribution.weights)
 
     @property
+    def rate_parameters(self) -> dict[str, float]:
+        """The values that set the classes of a parametric model, such as `{"alpha": 0.4}`."""
+        return self.spec.rates.parameters(self.estimate)
+
+    def cumulative(self, rates: Floats) -> Floats:
+        """The fitted share of sites at or below each rate."""
+        return self.spec.rates.cumulative(self.estimate, rates)
+
+    @property
     def alpha(self) -> float | None:
         """The shape of a gamma model."""
-        return self.estimate.alpha
+        return self.rate_parameters.get("alpha")
 
     @property
     def curves(self) -> TreeCurves:
@@ -95,7 +111,7 @@ class Fit:
     @property
     def parameters(self) -> dict[str, float]:
         """The values in Q by name, such as `{"kappa": 4.2}`."""
-        return dict(zip(PARAMETER_NAMES[self.spec.name], self.substitution_model.parameters, strict=True))
+        return self.substitution_model.named_parameters
 
     @property
     def freqs(self) -> list[float]:
@@ -129,18 +145,14 @@ class Fit:
     @property
     def n_parameters(self) -> int:
         """Everything taken from the data except the topology. Counted frequencies count, as in IQ-TREE."""
-        rates, fit_lengths = self.spec.rates, self.inputs.fit_lengths
-        count = self.spec.parameters.count(None) + 3 * isinstance(self.spec.freqs, str)
-        count += len(self.curves.lengths) * fit_lengths
-        free_scale = has_free_scale(rates, fit_lengths=fit_lengths)
-        if rates.kind == "R":
-            given_rates, given_weights = given_rates_and_weights(rates)
-            weights = max(given_weights.count(None) - 1, 0) + shares_beside_invariant(rates)
-            return count + given_rates.count(None) + weights - (free_scale and fit_lengths)
-        count += (rates.kind != "" and rates.alpha is None) + (
-            rates.invariant and rates.invariant_weight is None
-        )
-        return count + (free_scale and not fit_lengths)
+        fit_lengths = self.inputs.fit_lengths
+        of_rates = self.spec.rates.n_parameters(fit_lengths=fit_lengths)
+        return self.spec.substitution.n_parameters + of_rates + len(self.curves.lengths) * fit_lengths
+
+    @property
+    def n_free_classes(self) -> int:
+        """0 if a few parameters tie the classes together."""
+        return self.distribution.classes * self.spec.rates.has_free_classes
 
     @property
     def aic(self) -> float:
@@ -159,24 +171,26 @@ class Fit:
     @property
     def iqtree(self) -> dict[str, str]:
         """A model string and a tree that IQ-TREE scores to the same log-likelihood."""
-        tree = to_newick(peers.portable_tree(self.fitted_tree, self.distribution.mean, self.inputs))
-        return {"model": peers.iqtree_model(self.estimate, self.spec.rates), "tree": tree}
+        tree = to_newick(export_formats.portable_tree(self.fitted_tree, self.distribution.mean, self.inputs))
+        return {"model": export_formats.iqtree_model(self.estimate, self.spec.rates), "tree": tree}
 
     @property
     def raxml_model(self) -> str:
         """The model as RAxML-NG spells it, to go with `raxml_tree`."""
-        return peers.raxml_model(self.estimate, self.spec.rates)
+        return export_formats.raxml_model(self.estimate, self.spec.rates)
 
     @property
     def raxml_tree(self) -> str:
         """`iqtree["tree"]` with its polytomies resolved."""
         return to_newick(
-            peers.resolved(peers.portable_tree(self.fitted_tree, self.distribution.mean, self.inputs))
+            export_formats.resolved(
+                export_formats.portable_tree(self.fitted_tree, self.distribution.mean, self.inputs)
+            )
         )
 
     def iqtree_alignment(self) -> str:
         """The data as they were fitted, as FASTA under the names in `iqtree["tree"]` and `raxml_tree`."""
-        return peers.portable_fasta(self.inputs)
+        return export_formats.portable_fasta(self.inputs)
 
     @property
     def notes(self) -> list[str]:
@@ -195,26 +209,42 @@ class Fit:
     @slow_property
     def distinguishable_classes(self) -> int:
         """The fewest classes that fit these data not significantly worse (by under 3.0 in log-likelihood)."""
-        if distinct(self.distribution).classes == 1:
+        if self.distribution.distinct().classes == 1:
             return 1
-        return self.refitter(fine=False).distinguishable_classes()
+        return self.refitter(CurveTable(self.curves)).distinguishable_classes()
 
     @slow_property
     def fine_table(self) -> CurveTable:
         """The site curves on a grid that is fine enough for intervals."""
         return CurveTable(self.curves, fine=True)
 
-    def refitter(self, *, fine: bool) -> Refitter:
-        table = self.fine_table if fine else CurveTable(self.curves)
+    def refitter(self, table: CurveTable) -> Refitter:
         return Refitter(self.estimate, self.spec.rates, table, fit_lengths=self.inputs.fit_lengths)
 
     def uncertainty(self, *, replicates: int = 200) -> Uncertainty:
-        """Profile intervals, and a bootstrap band for the cumulative distribution."""
+        """Profile intervals, and a bootstrap band for the cumulative distribution.
+
+        Parameters
+        ----------
+        replicates : int
+            The number of bootstrap samples behind the band.
+
+        Returns
+        -------
+        Uncertainty
+
+        Examples
+        --------
+        >>> import ratescape
+        >>> fit = ratescape.fit(*ratescape.example("primates"), "HKY+F+G4")
+        >>> fit.uncertainty(replicates=20).table()["quantity"].tolist()
+        ['alpha']
+        """
         return finish(self.uncertainty_steps(replicates=replicates))
 
     def uncertainty_steps(self, *, replicates: int = 200) -> Iterator[Step[Uncertainty]]:
         self.inputs.check_memory(self.distribution.classes)
-        return self.refitter(fine=True).uncertainty_steps(replicates, self.inputs.settings.seed)
+        return uncertainty_steps(self.refitter(self.fine_table), replicates, self.inputs.options.seed)
 
     def ceiling(self) -> Ceiling:
         """The best that any rate distribution can do on this fit's tree and Q."""
@@ -222,61 +252,62 @@ class Fit:
 
     def ceiling_steps(self) -> Iterator[Step[Ceiling]]:
         self.inputs.check_memory(self.distribution.classes)
-        return ceiling_steps(self.curves, distinct(self.distribution))
+        return ceiling_steps(self.curves, self.distribution.distinct())
 
     def sites(self) -> "pd.DataFrame":
         """One row for each column of the alignment. The `log_likelihood` column sums to the total."""
-        with_classes = self.spec.rates.kind != "GC"
+        with_classes = not self.spec.rates.is_continuous
         return site_table(self.inputs.alignment, self.estimate, self.fine_table, with_classes=with_classes)
 
     def iqtree_rates(self) -> str:
         """Posterior mean rates in the form of IQ-TREE's `.rate` file."""
-        return iqtree_rate_text(self.estimate, invariant=self.spec.rates.invariant)
+        return "".join(iqtree_rate_chunks(self.estimate, invariant=self.spec.rates.invariant))
 
     def sentence(self) -> str:
-        """The result in plain words."""
-        classes, taxa = distinct(self.distribution), self.inputs.alignment.n_taxa
-        rates, weights = classes.rates, classes.weights
         if self.inputs.patterns.is_constant().all():
             shape = "no site varies, so the rates cannot be estimated"
-        elif classes.classes == 1:
-            shape = f"every site evolves at the same rate ({rates[0]:.3g})"
-        elif self.alpha:
-            shape = f"rates follow a gamma distribution of shape {self.alpha:.3g}"
-            if self.spec.rates.invariant:
-                share = _percent(self.estimate.distribution.weights[0])
-                shape = f"{share} of sites never change, the others' {shape}"
-            shape += f", and the mean rate is {classes.mean:.3g}"
+        elif (classes := self.distribution.distinct()).classes == 1:
+            shape = f"every site evolves at the same rate ({classes.mean:.3g})"
         else:
-            slowest = "never change" if rates[0] == 0 else f"evolve at rate {rates[0]:.3g}"
-            shape = (
-                f"rates fall into {classes.classes} classes: the slowest "
-                f"{_percent(weights[0])} of sites {slowest}, "
-                f"and the fastest {_percent(weights[-1])} evolve at rate {rates[-1]:.3g}"
-            )
-        unfinished = "Unfinished: this is the best result so far. " * (not self.finished)
+            shape = self.spec.rates.describe(self.estimate)
         return (
-            f"{unfinished}Under {self.model}, in {taxa:,} sequences of {self.n_sites:,} sites, {shape}. "
-            f"The log-likelihood is {self.log_likelihood:.3f}{'' if self.converged else ' (not converged)'}."
+            "Unfinished: this is the best result so far. "
+            * (not self.finished)
+            + f"Under {self.model}, in {self.inputs.alignment.n_taxa:,} sequences of {self.n_sites:,} sites, "
+            f"{shape}. The log-likelihood is {self.log_likelihood:.3f}"
+            f"{'' if self.converged else ' (not converged)'}."
         )
+
+    def columns(self) -> dict[str, list[Any]]:
+        """One row for each class. A continuous distribution has none."""
+        shown = 0 if self.spec.rates.is_continuous else self.distribution.classes
+        return {
+            "class": list(range(1, shown + 1)),
+            "rate": self.rates[:shown],
+            "weight": self.weights[:shown],
+        }
 
     def to_dict(self) -> dict[str, Any]:
         """What `ratescape fit --json` prints. Each key is also an attribute."""
-        keys = (
-            "name model log_likelihood rates weights alpha parameters freqs "
-            "n_parameters n_sites aic aicc bic "
-            "finished converged reason flags notes tree iqtree raxml_model"
-        )
-        return {key: getattr(self, key) for key in keys.split()}
+        return {key: getattr(self, key) for key in _JSON_KEYS.split()}
 
     def __repr__(self) -> str:
         return f"Fit({self.model}, log_likelihood={self.log_likelihood:.3f}, converged={self.converged})"
 
     def _repr_html_(self) -> str:
-        shown = self.distribution.classes if self.spec.rates.kind != "GC" else 0
-        columns = {"class": range(1, shown + 1), "rate": self.rates[:shown], "weight": self.weights[:shown]}
-        return summary_html(" ".join([self.sentence(), *self.flags, *self.notes]), columns, digits=4)
+        return super()._repr_html_() + "".join(
+            f"<p>{escape(remark)}</p>" for remark in self.flags + self.notes
+        )
 
 
-def _percent(share: float) -> str:
-    return f"{100 * share:.0f}%" if 0.095 < share < 0.995 else f"{100 * share:.{2 if share < 0.5 else 4}g}%"
+Result = Fit | Scan[Fit]
+
+
+def as_fit(result: Result) -> Fit:
+    """A fit as it is, and of a scan the model that it chose."""
+    return result.best if isinstance(result, Scan) else result
+
+
+def as_scan(result: Result) -> Scan[Fit]:
+    """A scan as it is, and of a fit the scan that chose it or else one of that fit alone."""
+    return result if isinstance(result, Scan) else result.scan or Scan([result])

@@ -6,53 +6,24 @@ from functools import partial
 from typing import Any, TypeVar
 
 from ratescape.analysis.comparison import Scan
-from ratescape.analysis.inputs import Inputs, Settings, read_inputs
+from ratescape.analysis.inputs import Inputs, read_inputs
+from ratescape.analysis.options import Options, documents_options
 from ratescape.analysis.result import Fit
 from ratescape.analysis.scanning import compare_models, stopped_scan
 from ratescape.data.tree import Tree
-from ratescape.fitting.estimate import Estimate
 from ratescape.fitting.fitter import Fitter
-from ratescape.fitting.initial import initial_model
-from ratescape.models.strings import ModelSpec, RateSpec, parse_model
+from ratescape.fitting.model_strings import ModelSpec, parse_model
 from ratescape.runtime import limits
 from ratescape.runtime.errors import InputError, whole_number
-from ratescape.runtime.progress import Step, finish, last_of
+from ratescape.runtime.progress import Step, finishing, last_of
+from ratescape.site_models import FreeRate, OneRate, scanned_models
 
 Result = TypeVar("Result")
 DEFAULT_MODEL = "GTR+F"
 DEFAULT_MAX_CLASSES = 10
 
 
-def fit(
-    alignment: Any, tree: Any = None, model: str | None = None, branch_lengths: str = "fit", **options: Any
-) -> Fit:
-    """Fit a model to an alignment.
-
-    `alignment` and `tree` are paths, or Biopython or DendroPy objects. With no tree, one is built. `model`
-    is spelt as in IQ-TREE, such as `GTR+F+R4`; with none, a scan under `GTR+F` chooses it. `branch_lengths`
-    is `"fit"` (re-estimated, with a mean rate of 1) or `"fixed"` (as given, and the rates carry the scale).
-
-    Options: `min_bases` leaves out columns with fewer observed bases; `seed` is for cross-validation and
-    the bootstrap; `tree_index` picks one of several trees, from 1; `shared_taxa=True` keeps only the taxa
-    that both files hold. Bad input raises `InputError`.
-    """
-    return finish(fit_steps(alignment, tree, model, branch_lengths, **options))
-
-
-def scan(
-    alignment: Any,
-    tree: Any = None,
-    model: str = DEFAULT_MODEL,
-    max_classes: int = DEFAULT_MAX_CLASSES,
-    **options: Any,
-) -> Scan:
-    """Fit 1 to `max_classes` free classes and the baselines, compare them, and find the ceiling.
-
-    `model` has no rate part. The options are `branch_lengths` and those of `fit`.
-    """
-    return finish(scan_steps(alignment, tree, model, max_classes, **options))
-
-
+@documents_options
 def fit_steps(
     alignment: Any,
     tree: Any = None,
@@ -64,24 +35,46 @@ def fit_steps(
     tree_index: int | None = None,
     shared_taxa: bool = False,
 ) -> Iterator[Step[Fit]]:
-    """`fit`, one iteration at a time. Stop at any step, and `step.result()` is the best fit so far."""
-    spec = parse_model(DEFAULT_MODEL if model is None else model)
-    settings = Settings(branch_lengths, min_bases, seed)
+    """Fit a model to an alignment. Bad input raises `InputError`.
+
+    Parameters
+    ----------
+    alignment : path, or Biopython or DendroPy alignment
+    tree : path, Newick text, or Biopython or DendroPy tree, optional
+        With none, one is built.
+    model : str, optional
+        Spelt as in IQ-TREE, such as "GTR+F+R4". With none, a scan under "GTR+F" chooses it.
+    {options}
+
+    Returns
+    -------
+    Fit
+        `fit_steps` yields steps instead. Stop at any, and `step.result()` is the best fit so far.
+
+    Examples
+    --------
+    >>> import ratescape
+    >>> fit = ratescape.fit(*ratescape.example("primates"), "GTR+F+R3")
+    >>> round(fit.log_likelihood, 1), len(fit.rates)
+    (-5719.1, 3)
+    """
+    options, spec = Options.among(locals()), parse_model(DEFAULT_MODEL if model is None else model)
     yield Step("Reading the data")
-    inputs = read_inputs(alignment, tree, settings, tree_index=tree_index, shared_taxa=shared_taxa)
+    inputs = read_inputs(alignment, tree, options)
     if model is None:
-        yield from _mapped(_scan(inputs, spec, DEFAULT_MAX_CLASSES), lambda scan: scan.best)
-    else:
-        inputs.check_memory(_quadrature_nodes(inputs) if spec.rates.kind == "GC" else spec.rates.classes + 1)
-        topology = yield from _topology(inputs, spec, lambda fit: fit)
-        fit = yield from last_of(_fit(inputs, spec, topology))
-        yield Step("Done", 1.0, fit.log_likelihood, partial(replace, fit, stopped=False))
+        yield from (step.map(lambda scan: scan.best) for step in _scan(inputs, spec, DEFAULT_MAX_CLASSES))
+        return
+    inputs.check_memory(spec.rates.most_classes(inputs.alignment.n_taxa))
+    topology = yield from _topology(inputs, spec, lambda fit: fit)
+    best = yield from last_of(_fit(inputs, spec, topology))
+    yield Step.holding(replace(best, stopped=False), "Done", 1.0, best.log_likelihood)
 
 
+@documents_options
 def scan_steps(
     alignment: Any,
     tree: Any = None,
-    model: str = DEFAULT_MODEL,
+    model: str | None = DEFAULT_MODEL,
     max_classes: int = DEFAULT_MAX_CLASSES,
     *,
     branch_lengths: str = "fit",
@@ -89,36 +82,54 @@ def scan_steps(
     seed: int = 0,
     tree_index: int | None = None,
     shared_taxa: bool = False,
-) -> Iterator[Step[Scan]]:
-    """`scan`, one iteration at a time.
+) -> Iterator[Step[Scan[Fit]]]:
+    """Fit 1 to `max_classes` free classes and the baselines, compare them, and find the ceiling.
 
-    Stop at any step, and `step.result()` holds the models fitted so far.
+    Parameters
+    ----------
+    alignment, tree
+        As for `fit`.
+    model : str
+        The substitution model, with no rate part.
+    max_classes : int
+    {options}
+
+    Returns
+    -------
+    Scan
+        `scan_steps` yields steps instead. Stop at any, and `step.result()` holds the models fitted so far.
+
+    Examples
+    --------
+    >>> import ratescape
+    >>> scan = ratescape.scan(*ratescape.example("primates"), "HKY+F", max_classes=3)
+    >>> scan.chosen, scan["R2"].n_parameters
+    ('G4', 27)
     """
-    spec, settings = (
-        parse_model(DEFAULT_MODEL if model is None else model),
-        Settings(branch_lengths, min_bases, seed),
-    )
-    if spec.rates != RateSpec():
-        without = replace(spec, rates=RateSpec())
-        raise InputError(f"Model {model!r}: a scan tries every rate part itself, so give only {without}.")
-    max_classes = whole_number(max_classes, "max_classes")
-    limits.CLASSES.check(max_classes)
+    options, spec = Options.among(locals()), parse_model(DEFAULT_MODEL if model is None else model)
+    if spec.rates != OneRate():
+        raise InputError(
+            f"Model {model!r}: a scan tries every rate part itself, so give only {spec.substitution}."
+        )
+    limits.CLASSES.check(max_classes := whole_number(max_classes, "max_classes"))
     yield Step("Reading the data")
-    inputs = read_inputs(alignment, tree, settings, tree_index=tree_index, shared_taxa=shared_taxa)
-    yield from _scan(inputs, spec, max_classes)
+    yield from _scan(read_inputs(alignment, tree, options), spec, max_classes)
+
+
+fit, scan = finishing(fit_steps, "fit"), finishing(scan_steps, "scan")
 
 
 def _fit(inputs: Inputs, spec: ModelSpec, topology: Tree) -> Iterator[Step[Fit]]:
-    steps = Fitter(inputs.patterns, topology, spec, fit_lengths=inputs.fit_lengths).fit(spec.rates)
-    return _mapped(steps, partial(Fit, inputs, spec, topology, stopped=True))
+    fitter = Fitter(inputs.patterns, topology, spec.substitution, fit_lengths=inputs.fit_lengths)
+    return (step.map(partial(Fit, inputs, spec, topology, stopped=True)) for step in fitter.fit(spec.rates))
 
 
-def _scan(inputs: Inputs, spec: ModelSpec, max_classes: int) -> Iterator[Step[Scan]]:
-    inputs.check_memory(_quadrature_nodes(inputs))
-    topology = yield from _topology(
-        inputs, replace(spec, rates=RateSpec.free(1)), lambda fit: stopped_scan([fit], max_classes, {})
-    )
-    yield from compare_models(inputs, spec, topology, max_classes)
+def _scan(inputs: Inputs, spec: ModelSpec, max_classes: int) -> Iterator[Step[Scan[Fit]]]:
+    models = scanned_models(max_classes, fit_lengths=inputs.fit_lengths)
+    inputs.check_memory(max(model.most_classes(inputs.alignment.n_taxa) for model in models))
+    first = spec.with_rates(FreeRate(classes=1))
+    topology = yield from _topology(inputs, first, lambda fit: stopped_scan([fit], max_classes, {}))
+    yield from compare_models(inputs, spec.substitution, topology, max_classes)
 
 
 def _topology(
@@ -129,23 +140,6 @@ def _topology(
         return inputs.tree
     from ratescape.fitting.topology import search_tree
 
-    def first_fit(tree: Tree) -> Result:
-        step = next(_fit(inputs, spec, tree))
-        assert step.result is not None
-        return wrap(step.result())
-
-    for step in search_tree(inputs.patterns, spec, initial_model(spec, inputs.patterns)):
-        yield replace(step.map(first_fit), fraction=None)
-    assert step.result is not None
-    return step.result()
-
-
-def _mapped(
-    steps: Iterator[Step[Estimate]] | Iterator[Step[Scan]], convert: Callable[[Any], Fit]
-) -> Iterator[Step[Fit]]:
-    return (step.map(convert) for step in steps)
-
-
-def _quadrature_nodes(inputs: Inputs) -> int:
-    """About how many classes `+GC` takes."""
-    return round(60 + 4 * inputs.alignment.n_taxa**0.5)
+    for step in search_tree(inputs.patterns, spec.substitution):
+        yield replace(step.map(lambda tree: wrap(next(_fit(inputs, spec, tree)).answer())), fraction=None)
+    return step.answer()

@@ -6,79 +6,69 @@ from functools import partial
 
 from ratescape.analysis.comparison import Scan
 from ratescape.analysis.inputs import Inputs
+from ratescape.analysis.refitting import FOLDS, split_sites
 from ratescape.analysis.result import Fit
-from ratescape.analysis.uncertainty import FOLDS, Refitter, split_sites
 from ratescape.data.tree import Tree
-from ratescape.fitting.estimate import Estimate
 from ratescape.fitting.fitter import Fitter
-from ratescape.fitting.nesting import rate_models
+from ratescape.fitting.model_strings import ModelSpec
 from ratescape.likelihood.table import CurveTable
-from ratescape.models.strings import ModelSpec, RateSpec
-from ratescape.runtime.errors import InputError
+from ratescape.models.substitution_spec import SubstitutionSpec
 from ratescape.runtime.progress import Step
+from ratescape.site_models import scanned_models
 
+# Of the progress bar. The ceiling and cross-validation take the rest.
 _SHARE_FOR_FITS = 0.85
 
 
-def stopped_scan(fits: list[Fit], max_classes: int, skipped: dict[str, str]) -> Scan:
-    reached = {fit.name for fit in fits}
-    models = rate_models(max_classes, fit_lengths=fits[0].inputs.fit_lengths)
-    unreached = {model.name: "the scan was stopped" for model in models if model.name not in reached}
-    return Scan(_in_table_order(fits), max_classes, skipped=unreached | skipped, finished=False)
-
-
-def compare_models(inputs: Inputs, spec: ModelSpec, tree: Tree, max_classes: int) -> Iterator[Step[Scan]]:
-    fitter = Fitter(inputs.patterns, tree, spec, fit_lengths=inputs.fit_lengths)
-    models = rate_models(max_classes, fit_lengths=inputs.fit_lengths)
+def compare_models(
+    inputs: Inputs, substitution: SubstitutionSpec, tree: Tree, max_classes: int
+) -> Iterator[Step[Scan[Fit]]]:
+    fitter = Fitter(inputs.patterns, tree, substitution, fit_lengths=inputs.fit_lengths)
+    models = scanned_models(max_classes, fit_lengths=inputs.fit_lengths)
     fits: list[Fit] = []
     skipped: dict[str, str] = {}
 
-    def so_far(done: list[Fit], rates: RateSpec, step: Step[Estimate]) -> Scan:
-        assert step.result is not None
-        fits = done or [Fit(inputs, replace(spec, rates=rates), tree, step.result(), stopped=True)]
-        return stopped_scan(fits, max_classes, skipped)
+    def so_far(done: list[Fit], step: Step[Fit]) -> Scan[Fit]:
+        return stopped_scan(done or [step.answer()], max_classes, skipped)
 
-    for index, rates in enumerate(models):
+    for index, model in enumerate(models):
+        unfinished = partial(Fit, inputs, ModelSpec(substitution, model), tree, stopped=True)
         try:
-            for step in fitter.fit(rates):
-                top = max([step.log_likelihood or -float("inf"), *(fit.log_likelihood for fit in fits)])
-                value = top if fits or step.log_likelihood else None
-                yield Step(
-                    step.stage,
-                    _SHARE_FOR_FITS * index / len(models),
-                    value,
-                    partial(so_far, fits, rates, step),
-                )
-            assert step.result is not None
-            fits = [*fits, Fit(inputs, replace(spec, rates=rates), tree, step.result())]
-        except (InputError, ArithmeticError, ValueError, MemoryError) as error:
+            for step in (step.map(unfinished) for step in fitter.fit(model)):
+                values = [step.log_likelihood, *(fit.log_likelihood for fit in fits)]
+                top, done = max(filter(None, values), default=None), _SHARE_FOR_FITS * index / len(models)
+                yield Step(step.stage, done, top, partial(so_far, fits, step))
+            fits = [*fits, replace(step.answer(), stopped=False)]
+        except (ArithmeticError, ValueError, MemoryError) as error:
             if not fits:
                 raise
-            skipped[rates.name] = str(error) or type(error).__name__
-    yield from _score(Scan(_in_table_order(fits), max_classes, skipped=skipped, finished=False))
+            skipped[model.name] = str(error) or type(error).__name__
+    yield from _score(stopped_scan(fits, max_classes, skipped))
 
 
-def _score(scan: Scan) -> Iterator[Step[Scan]]:
+def stopped_scan(fits: list[Fit], max_classes: int, skipped: dict[str, str]) -> Scan[Fit]:
+    """With R1, R2, ... first, then the baselines, then I+R2, I+R3, ..."""
+    reached = {fit.name for fit in fits}
+    models = scanned_models(max_classes, fit_lengths=fits[0].inputs.fit_lengths)
+    unreached = {model.name: "the scan was stopped" for model in models if model.name not in reached}
+    in_order = sorted(fits, key=lambda fit: 2 * fit.spec.rates.invariant if fit.n_free_classes else 1)
+    return Scan(in_order, max_classes, skipped=unreached | skipped, finished=False)
+
+
+def _score(scan: Scan[Fit]) -> Iterator[Step[Scan[Fit]]]:
     """Add the ceiling, then the held-out scores."""
     top = max(scan.fits, key=lambda fit: fit.log_likelihood)
     for step in top.ceiling_steps():
         scan = replace(scan, npmle=step.result and step.result())
-        yield Step(step.stage, _SHARE_FOR_FITS, top.log_likelihood, partial(replace, scan))
-    inputs, table, tabulated = top.inputs, None, None
+        yield Step.holding(scan, step.stage, _SHARE_FOR_FITS, top.log_likelihood)
+    inputs, table, tabulated, held_out = top.inputs, None, None, {}
     if inputs.patterns.n_sites >= 2 * FOLDS:
-        folds, held_out = split_sites(inputs.patterns.counts, inputs.settings.seed), {}
+        folds = split_sites(inputs.patterns.counts, inputs.options.seed)
         for index, fit in enumerate(scan.fits):
             setting = fit.substitution_model, fit.curves.lengths.tobytes()
             if table is None or tabulated != setting:
                 table, tabulated = CurveTable(fit.curves), setting
-            refitter = Refitter(fit.estimate, fit.spec.rates, table, fit_lengths=inputs.fit_lengths)
-            held_out[fit.name] = tuple(refitter.held_out(folds).tolist())
+            held_out[fit.name] = tuple(fit.refitter(table).held_out(folds).tolist())
             done = _SHARE_FOR_FITS + (1 - _SHARE_FOR_FITS) * index / len(scan.fits)
-            yield Step("Cross-validation over sites", done, top.log_likelihood, partial(replace, scan))
-        scan = replace(scan, held_out=held_out)
-    yield Step("Done", 1.0, top.log_likelihood, partial(replace, scan, finished=True))
-
-
-def _in_table_order(fits: list[Fit]) -> list[Fit]:
-    """R1, R2, ... first, then the baselines, then I+R2, I+R3, ..."""
-    return sorted(fits, key=lambda fit: 1 if fit.spec.rates.kind != "R" else 2 * fit.spec.rates.invariant)
+            yield Step.holding(scan, "Cross-validation over sites", done, top.log_likelihood)
+    yield Step.holding(replace(scan, held_out=held_out, finished=True), "Done", 1.0, top.log_likelihood)

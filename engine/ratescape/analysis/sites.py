@@ -7,16 +7,16 @@ import numpy as np
 
 from ratescape.data.alignment import Alignment
 from ratescape.data.patterns import observed_bases
-from ratescape.fitting.estimate import Estimate
 from ratescape.likelihood.curves import mix
 from ratescape.likelihood.table import CurveTable
+from ratescape.optimisers.profiles import HALF_CHI_SQUARED_95
 from ratescape.runtime.arrays import Floats, Ints
 from ratescape.runtime.csv_text import csv_text
+from ratescape.site_models.estimate import Estimate
 
 if TYPE_CHECKING:
     import pandas as pd
 
-HALF_CHI_SQUARED_95 = 1.920729410347062
 _FLAT = 1e-3
 _SITES_IN_A_CHUNK = 4096
 # Eight comment lines, as in IQ-TREE's file, since scripts skip them by count.
@@ -50,10 +50,6 @@ def site_csv_chunks(
     header, *lines = csv_text(rows).splitlines(keepends=True)
     yield f"site,{header}"
     yield from _numbered(lines, row_of_site, ",")
-
-
-def iqtree_rate_text(estimate: Estimate, *, invariant: bool) -> str:
-    return "".join(iqtree_rate_chunks(estimate, invariant=invariant))
 
 
 def iqtree_rate_chunks(estimate: Estimate, *, invariant: bool) -> Iterator[str]:

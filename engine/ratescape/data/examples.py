@@ -44,7 +44,24 @@ def example_paths(name: str) -> tuple[Path, Path]:
 
 
 def example(name: str) -> tuple[Alignment, Tree]:
-    """The alignment and the tree of one of `EXAMPLES`, already matched."""
+    """A data set that comes with ratescape.
+
+    Parameters
+    ----------
+    name : "primates", "16s-200" or "16s-1028"
+
+    Returns
+    -------
+    Alignment, Tree
+        Already matched.
+
+    Examples
+    --------
+    >>> import ratescape
+    >>> alignment, tree = ratescape.example("primates")
+    >>> alignment.n_taxa, alignment.n_sites
+    (12, 898)
+    """
     # As uploads, so that notes and results do not show where the package is installed.
     alignment, tree = (Upload(path.name, path.read_bytes()) for path in example_paths(name))
     return match(read_alignment(alignment), read_tree(tree))

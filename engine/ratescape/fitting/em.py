@@ -68,7 +68,7 @@ def em_steps(
         if converged or not math.isfinite(expected.log_likelihood):
             return
         moved = maximise(
-            *curves.model.spectrum,
+            *curves.model.spectrum.modes,
             lengths,
             np.ascontiguousarray(expected.class_counts),
             np.ascontiguousarray(expected.end_counts),
@@ -105,7 +105,7 @@ def fit_em(
     check_options(penalty, tolerance, max_iterations, max_rate)
     rates, weights = start.arrays()
     iteration, converged = iterate_pairs(
-        *curves.model.spectrum,
+        *curves.model.spectrum.modes,
         curves.lengths,
         np.ascontiguousarray(curves.tables),
         float(penalty),

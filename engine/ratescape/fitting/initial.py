@@ -1,4 +1,4 @@
-"""First values for Q and the branch lengths, and the refusal of fixed lengths that cannot serve."""
+"""First values for the branch lengths, and the refusal of fixed lengths that cannot serve."""
 
 from dataclasses import replace
 
@@ -7,28 +7,11 @@ import numpy as np
 from ratescape.data.matching import listing
 from ratescape.data.patterns import Patterns
 from ratescape.data.tree import Tree
-from ratescape.fitting.mixture import refine
 from ratescape.likelihood.trees import TreeCurves
 from ratescape.models.rates import RateDistribution
-from ratescape.models.strings import ModelSpec
-from ratescape.models.substitution import PARAMETER_NAMES, SubstitutionModel
+from ratescape.models.substitution import SubstitutionModel
+from ratescape.optimisers.free_rates import refine
 from ratescape.runtime.errors import OPTION, InputError
-
-_TRANSITIONS = {"kappa", "kappa_AG", "kappa_CT", "AG", "CT"}
-
-
-def initial_model(spec: ModelSpec, patterns: Patterns) -> SubstitutionModel:
-    freqs = spec.freqs
-    if isinstance(freqs, str):
-        counts = patterns.base_counts()
-        # An estimated frequency must not start at 0, where it would stay.
-        counts += 1.0 if freqs == "estimated" or not counts.any() else 0.0
-        freqs = tuple((counts / counts.sum()).tolist())
-    parameters = tuple(
-        (3.0 if name in _TRANSITIONS else 1.0) if given is None else given
-        for name, given in zip(PARAMETER_NAMES[spec.name], spec.parameters, strict=True)
-    )
-    return SubstitutionModel(spec.name, parameters, freqs)
 
 
 def curves_to_refit(patterns: Patterns, tree: Tree, model: SubstitutionModel) -> TreeCurves:

@@ -1,118 +1,123 @@
-"""Branch lengths, Q, rates and weights together. One E-step gives the gradient for all of them."""
+"""Branch lengths, Q, rates and weights together, by L-BFGS on the exact likelihood.
 
-from collections.abc import Iterator
+The objective is a sum over partitions, which share the lengths. Each has its own Q and site model, and the
+mean of its rates is its relative rate. One pass up and one down give a partition's whole gradient.
+"""
+
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
+from itertools import accumulate, pairwise
+from typing import NamedTuple
 
 import numpy as np
 
-from ratescape.fitting.coordinates import (
-    FreeRateCoordinates,
-    GammaCoordinates,
-    QCoordinates,
-    differences,
-    stencil,
-)
-from ratescape.fitting.estimate import Estimate
-from ratescape.fitting.lbfgs import Iterate, maximise
-from ratescape.fitting.mixture import AT_MAXIMUM
-from ratescape.likelihood.trees import TreeCurves
-from ratescape.models.rates import RateDistribution
-from ratescape.models.strings import ModelSpec, RateSpec
-from ratescape.models.substitution import SubstitutionModel, exchangeabilities, rate_matrix
+from ratescape.fitting.model_strings import ModelSpec
+from ratescape.models.substitution_spec import QCoordinates
+from ratescape.optimisers.free_rates import AT_MAXIMUM
+from ratescape.optimisers.lbfgs import Iterate, maximise
 from ratescape.runtime.arrays import Floats
 from ratescape.runtime.progress import Step
+from ratescape.site_models.estimate import Estimate
 
 # A fitted branch never reaches 0 exactly, where a conflict across it would make a site impossible.
 MIN_LENGTH = 1e-12
+# The root of a length may double in a step, and grow by this much more. Longer steps end up saturated.
+_MAX_ROOT_STEP = 0.3
 
 
-def has_free_scale(spec: RateSpec, *, fit_lengths: bool) -> bool:
-    """Whether one factor on all rates is estimated.
+class Partition(NamedTuple):
+    """A model for some of the columns, and where its climb starts. All start on the same lengths."""
 
-    With fitted lengths it is then set so that the mean is 1.
-    """
-    if spec.kind == "R":
-        return None in spec.rates and not any(spec.rates)
-    free_shape = (spec.kind != "" and spec.alpha is None) or (
-        spec.invariant and spec.invariant_weight is None
-    )
-    return fit_lengths or free_shape
+    spec: ModelSpec
+    start: Estimate
 
 
 def climb(
-    start: Estimate, spec: ModelSpec, *, fit_lengths: bool, tolerance: float, stage: str = ""
-) -> Iterator[Step[Estimate]]:
-    """From `start` to the nearest maximum over all that `spec` leaves free, one step for each iteration."""
-    problem = _Problem(start, spec, fit_lengths)
+    partitions: Sequence[Partition], *, fit_lengths: bool, tolerance: float, stage: str = ""
+) -> Iterator[Step[list[Estimate]]]:
+    """To the nearest maximum over all that the models leave free, one step for each iteration."""
+    objective = _Objective(partitions, fit_lengths)
     for iterate in maximise(
-        problem.objective, problem.start, problem.curvature, problem.max_step, tolerance=tolerance
+        objective, objective.start, objective.curvature, objective.max_step, tolerance=tolerance
     ):
-        yield Step(stage, None, iterate.value, partial(problem.estimate, iterate))
+        yield Step(stage, None, iterate.value, partial(objective.estimates, iterate))
 
 
-class _Problem:
-    """The coordinates are those of Q, those of the rates, and the square roots of the lengths."""
+class _Term:
+    """One partition's log-likelihood. Its coordinates are those of Q, then those of the site model."""
 
-    def __init__(self, start: Estimate, spec: ModelSpec, fit_lengths: bool) -> None:
-        self._curves, self._fit_lengths = start.curves, fit_lengths
-        free_scale = has_free_scale(spec.rates, fit_lengths=fit_lengths)
-        self._normalise = fit_lengths and free_scale
-        self._q = QCoordinates(spec, start)
-        self._rates = (
-            FreeRateCoordinates(spec.rates, start)
-            if spec.rates.kind == "R"
-            else GammaCoordinates(spec.rates, start, free_scale=free_scale)
-        )
-        self._n_q = len(self._q.start)
-        self._n_model = n = self._n_q + len(self._rates.start)
-        self._stencil = stencil(n)
-
-        roots = np.sqrt(np.maximum(self._curves.lengths - MIN_LENGTH, 0)) if fit_lengths else np.empty(0)
+    def __init__(self, partition: Partition, fit_lengths: bool) -> None:
+        spec, start = partition
+        self._curves = curves = start.curves
+        changes = 1 + start.sites * min(start.changes_per_site, len(curves.lengths) / 2)
+        self._q = QCoordinates(spec.substitution, curves.model, start.sites, changes)
+        self._rates = spec.rates.coordinates(start, fit_lengths=fit_lengths)
+        self._split = len(self._q.start)
+        self.start = np.concatenate([self._q.start, self._rates.start])
+        self.curvature = np.concatenate([self._q.curvature, self._rates.curvature])
         rates, weights = start.distribution.arrays()
         # A Poisson count has constant information in the root of its mean, until the branch saturates.
-        per_site = weights * rates @ (1 / (1 + 3 * np.outer(rates, roots**2)) ** 2)
-        self.start = np.concatenate([self._q.start, self._rates.start, roots])
-        of_lengths = 1e-3 * (start.distribution.mean or 1.0) + 4 * self._curves.counts.sum() * per_site
-        self.curvature = np.concatenate([self._q.curvature, self._rates.curvature, of_lengths])
-        self.max_step = np.concatenate([np.full(n, 1.0), 0.3 + roots])
+        per_site = weights * rates @ (1 / (1 + 3 * np.outer(rates, curves.lengths)) ** 2)
+        self.curvature_of_roots = 1e-3 * (start.distribution.mean or 1.0) + 4 * start.sites * per_site
 
-    def objective(self, x: Floats) -> tuple[float, Floats]:
-        n, n_q = self._n_model, self._n_q
-        near = x[:n] + self._stencil
-        rates, weights, _ = self._rates.decode(near[:, n_q:])
-        parameters, freqs = self._q.decode(near[:, :n_q])
-        curves = self._at(x, parameters[0], freqs[0])
-        gradient = curves.gradient(rates[0], weights[0])
+    def __call__(self, x: Floats, lengths: Floats) -> tuple[float, Floats, Floats]:
+        """The log-likelihood, and its derivatives by `x` and by `lengths`."""
+        model, through_q = self._q.at(x[: self._split])
+        times, weights, through_rates = self._rates.components(x[self._split :], lengths)
+        gradient = self._curves.likelihood.gradient(model.spectrum, times, weights)
         if gradient is None:
-            return -np.inf, x
-        change = rates @ (gradient.by_time @ curves.lengths)
-        change += weights @ (gradient.class_counts / np.maximum(weights[0], 1e-300))
-        if n_q:
-            q = rate_matrix(exchangeabilities(curves.model.name, parameters, freqs), freqs)
-            change += q.reshape(-1, 16) @ gradient.by_q.ravel() + freqs @ gradient.by_root_freqs
-        slope = np.empty_like(x)
-        slope[:n] = differences(change)
-        if self._fit_lengths:
-            slope[n:] = 2 * x[n:] * (rates[0] @ gradient.by_time)
-        return gradient.log_likelihood, slope
+            return -np.inf, x, lengths
+        by_rates, by_lengths = through_rates(gradient)
+        by_q = through_q(gradient.by_q, gradient.by_root_freqs)
+        return gradient.log_likelihood, np.concatenate([by_q, by_rates]), by_lengths
 
-    def estimate(self, iterate: Iterate) -> Estimate:
-        x = iterate.x
-        rates, weights, alpha = self._rates.decode(x[None, self._n_q : self._n_model])
-        parameters, freqs = self._q.decode(x[None, : self._n_q])
-        curves, distribution = self._at(x, parameters[0], freqs[0]), RateDistribution(rates[0], weights[0])
-        shape = None if alpha is None else float(alpha[0])
-        estimate = Estimate(curves, distribution, iterate.value, shape)
-        if iterate.converged:
-            estimate = replace(
-                estimate, converged=True, reason=AT_MAXIMUM if len(x) else "nothing is left to fit"
-            )
-        return estimate.normalised() if self._normalise else estimate
+    def estimate(self, x: Floats, lengths: Floats, log_likelihood: float) -> Estimate:
+        curves = self._curves.at(self._q.at(x[: self._split])[0], lengths)
+        return self._rates.estimate(x[self._split :], curves, log_likelihood)
 
-    def _at(self, x: Floats, parameters: Floats, freqs: Floats) -> TreeCurves:
-        name = self._curves.model.name
-        model = (
-            SubstitutionModel(name, tuple(parameters.tolist()), tuple(freqs.tolist())) if self._n_q else None
+
+class _Objective:
+    """The coordinates are those of each partition in turn, then the square roots of the fitted lengths."""
+
+    def __init__(self, partitions: Sequence[Partition], fit_lengths: bool) -> None:
+        self._terms = [_Term(partition, fit_lengths) for partition in partitions]
+        ends = [0, *accumulate(len(term.start) for term in self._terms)]
+        self._slices, self._roots = [slice(*span) for span in pairwise(ends)], slice(ends[-1], None)
+        self._fit_lengths, self._first_lengths = fit_lengths, partitions[0].start.curves.lengths
+        self._normalise = fit_lengths and all(
+            spec.rates.has_free_scale(fit_lengths=True) for spec, _ in partitions
         )
-        return self._curves.at(model, x[self._n_model :] ** 2 + MIN_LENGTH if self._fit_lengths else None)
+        self._parts_of: dict[float, tuple[float, ...]] = {}
+
+        roots = np.sqrt(np.maximum(self._first_lengths - MIN_LENGTH, 0)) if fit_lengths else np.empty(0)
+        of_roots = np.sum([term.curvature_of_roots for term in self._terms], axis=0)[: len(roots)]
+        self.start = np.concatenate([*(term.start for term in self._terms), roots])
+        self.curvature = np.concatenate([*(term.curvature for term in self._terms), of_roots])
+        self.max_step = np.concatenate([np.ones(ends[-1]), _MAX_ROOT_STEP + roots])
+
+    def __call__(self, x: Floats) -> tuple[float, Floats]:
+        lengths, roots = self._lengths(x), x[self._roots]
+        terms = [term(x[own], lengths) for term, own in zip(self._terms, self._slices, strict=True)]
+        parts, by_models, by_lengths = zip(*terms, strict=True)
+        self._parts_of[total := sum(parts)] = parts
+        return total, np.concatenate([*by_models, 2 * roots * reduce(np.add, by_lengths)[: len(roots)]])
+
+    def estimates(self, iterate: Iterate) -> list[Estimate]:
+        x, lengths = iterate.x, self._lengths(iterate.x)
+        estimates = [
+            term.estimate(x[own], lengths, part)
+            for term, own, part in zip(self._terms, self._slices, self._parts_of[iterate.value], strict=True)
+        ]
+        if iterate.converged:
+            reason = AT_MAXIMUM if len(x) else "nothing is left to fit"
+            estimates = [replace(each, converged=True, reason=reason) for each in estimates]
+        if not self._normalise:
+            return estimates
+        mean = np.average(
+            [each.distribution.mean for each in estimates], weights=[each.sites for each in estimates]
+        )
+        return [each.rescaled(float(mean)) for each in estimates]
+
+    def _lengths(self, x: Floats) -> Floats:
+        return x[self._roots] ** 2 + MIN_LENGTH if self._fit_lengths else self._first_lengths

@@ -13,8 +13,8 @@ import numpy as np
 from ratescape.likelihood.curves import SiteCurves, mix, rate_grid
 from ratescape.models.rates import RateDistribution
 from ratescape.runtime.arrays import Floats
-from ratescape.runtime.html import summary_html
 from ratescape.runtime.progress import Step
+from ratescape.runtime.tables import Tabular
 
 MAX_GAP = 0.1
 _TARGET_GAP = 0.01
@@ -22,7 +22,7 @@ _MAX_ITERATIONS = 100
 
 
 @dataclass(frozen=True)
-class Ceiling:
+class Ceiling(Tabular):
     """The best rate distribution of any shape. None scores more than `gap` above its `log_likelihood`.
 
     `gap` is the largest D(r) found by exact passes, at rate 0 and across `checked_rates`. `gradient` is D at
@@ -54,8 +54,8 @@ class Ceiling:
             f"(checked at rate 0 and from {low:.1e} to {high:.1e})."
         )
 
-    def _repr_html_(self) -> str:
-        return summary_html(self.sentence(), {"rate": self.rates, "weight": self.weights})
+    def columns(self) -> dict[str, list[float]]:
+        return {"rate": list(self.rates), "weight": list(self.weights)}
 
 
 def ceiling_steps(curves: SiteCurves, start: RateDistribution) -> Iterator[Step[Ceiling]]:
@@ -96,7 +96,7 @@ def ceiling_steps(curves: SiteCurves, start: RateDistribution) -> Iterator[Step[
         (rates_, weights_, *on_the_grid) = (tuple(array.tolist()) for array in arrays)
         value = float(counts @ (anchor + np.log(mixed)))
         ceiling = Ceiling(value, rates_, weights_, max(float(gap), 0.0), *on_the_grid)
-        return Step(stage, None, value, lambda: ceiling)
+        return Step.holding(ceiling, stage, log_likelihood=value)
 
     support = ratios(rates)
     if start_gradient.max() > 100 * counts.sum():
@@ -123,6 +123,12 @@ def ceiling_steps(curves: SiteCurves, start: RateDistribution) -> Iterator[Step[
         if gap < MAX_GAP / 2 and counts @ (np.log(merged) + anchor - at_start) >= 0:
             used = merged_weights > 0
             yield result(merged_rates[used], merged_weights[used], merged, gradient, gap)
+
+
+def gradient_at_classes(curves: SiteCurves, distribution: RateDistribution) -> Floats:
+    """D at the distribution's own rates, where it is 0 if the weights are at their maximum."""
+    rates, weights = distribution.arrays()
+    return mix(curves.log_curves(rates), weights)[1] @ curves.counts / weights - curves.counts.sum()
 
 
 def _peaks(grid: Floats, heights: Floats) -> Floats:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from ratescape.identifiability.moments import PairDesign, pair_design, parameter_indices, parameter_names
 from ratescape.models.rates import RateDistribution
-from ratescape.models.substitution import PARAMETER_NAMES, SubstitutionModel
+from ratescape.models.substitution import SubstitutionModel
 from ratescape.runtime.arrays import Floats
 from ratescape.runtime.errors import InputError
 from ratescape.runtime.html import summary_html
@@ -86,7 +86,7 @@ def fisher_information(
     if kappa_known:
         root = np.linalg.qr(by_marks, mode="r") @ derivatives[free, :-1].T
     else:
-        names += PARAMETER_NAMES[design.model.name]
+        names += design.model.family.parameters
         root = np.hstack([by_marks @ derivatives[free, :-1].T, _by_exchange(design, truth).T / scale])
     _, singular, directions = np.linalg.svd(root)
     singular = np.where(singular > 1e-14 * singular.max(initial=0.0), singular, 0.0)

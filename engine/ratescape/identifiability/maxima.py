@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from ratescape.fitting.mixture import fit_mixture, refine
 from ratescape.identifiability.moments import pair_design
 from ratescape.identifiability.verdicts import merged
 from ratescape.likelihood.curves import log_likelihood
 from ratescape.likelihood.pairs import PairCurves
 from ratescape.models.rates import RateDistribution
+from ratescape.optimisers.free_rates import fit_mixture, refine
 
 # Log-likelihoods this close differ only by where the optimiser stopped.
 LEVEL = 1e-6

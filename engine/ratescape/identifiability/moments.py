@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ratescape.fitting.model_strings import substitution_model
 from ratescape.likelihood.pairs import pattern_table
 from ratescape.models.rates import RateDistribution
-from ratescape.models.strings import substitution_model
 from ratescape.models.substitution import SubstitutionModel
 from ratescape.runtime.arrays import Floats, Ints
 from ratescape.runtime.errors import InputError
@@ -67,7 +67,7 @@ def pair_design(model: str | SubstitutionModel, distances: ArrayLike) -> PairDes
     lengths = np.array(distances, dtype=float, ndmin=1)
     if lengths.ndim != 1 or not len(lengths) or not np.all(np.isfinite(lengths) & (lengths >= 0)):
         raise InputError("Give one distance for each pair: finite numbers, 0 or more.")
-    eigenvalues, projectors = model.spectrum
+    eigenvalues, projectors = model.spectrum.modes
     products = np.outer(lengths, eigenvalues)
     marks = [0.0]
     mark_of = np.empty(products.shape, dtype=int)

@@ -16,9 +16,9 @@ from typing import Literal
 
 import numpy as np
 
+from ratescape.fitting.model_strings import substitution_model
 from ratescape.identifiability.verdicts import checked_truth
 from ratescape.models.rates import RateDistribution
-from ratescape.models.strings import substitution_model
 from ratescape.models.substitution import SubstitutionModel
 from ratescape.runtime.errors import InputError
 from ratescape.runtime.html import summary_html

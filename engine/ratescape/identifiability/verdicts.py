@@ -176,9 +176,9 @@ def _sites_to_learn(design: PairDesign, truth: RateDistribution, pin_zero: bool,
 def _nuisance_directions(design: PairDesign, kappa_known: bool, distances_known: bool) -> Floats:
     """(3 x pairs, unknowns): how each unknown besides the rates and weights moves each log |mark|."""
     model, pairs = design.model, len(design.distances)
-    eigenvalues, projectors = model.spectrum
+    eigenvalues, projectors = model.spectrum.modes
     moves = np.zeros((3, 0))
-    if not kappa_known and model.name in ("TN93", "GTR"):
+    if not kappa_known and len(model.parameters) > 1:
         # The data show the eigenvectors, which leaves three eigenvalues and one normalisation.
         shares = np.einsum("mii,i->m", projectors, model.pi) * eigenvalues
         moves = np.linalg.svd(shares[None, :])[2][1:].T

@@ -64,6 +64,8 @@ def rate_range(curves: SiteCurves) -> tuple[float, float]:
     highest = 1e3 * len(lengths) / total
     if len(lengths) > 1 and len(real := np.sort(lengths[lengths > _ALMOST_ZERO])):
         highest = max(highest, 30 / float(real[(len(real) - 1) // 2]))
+        if real[0] < 10:  # however many branches a fit has saturated, its own rates are about 1
+            highest = max(highest, 10.0)
     return 1e-5 / total, highest
 
 

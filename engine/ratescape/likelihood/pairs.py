@@ -60,7 +60,9 @@ class PairCurves:
 
     def log_derivatives(self, rates: Floats) -> Floats:
         derivatives = np.zeros((3, len(rates), self.tables.size))
-        _fill_derivatives(*self.model.spectrum, self.model.q, self.model.pi, self.lengths, rates, derivatives)
+        _fill_derivatives(
+            *self.model.spectrum.modes, self.model.q, self.model.pi, self.lengths, rates, derivatives
+        )
         return derivatives
 
     def expectation(self, distribution: RateDistribution) -> Expectation:

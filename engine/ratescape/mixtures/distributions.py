@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ratescape.data.alignment import BASES
+from ratescape.fitting.model_strings import substitution_model
 from ratescape.mixtures.edges import equal_freqs, f81_edges, k3_edges, states_of
 from ratescape.mixtures.topologies import T1, leaf_order, pattern_probabilities
-from ratescape.models.strings import substitution_model
 from ratescape.models.substitution import SubstitutionModel
 from ratescape.runtime.arrays import Floats, Ints
 from ratescape.runtime.errors import InputError, whole_number

@@ -4,13 +4,14 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ratescape.fitting.model_strings import parse_model
 from ratescape.mixtures.distributions import Mixture, base_freqs
 from ratescape.mixtures.symmetric import start_thetas
 from ratescape.mixtures.topologies import pattern_probabilities
-from ratescape.models.strings import RateSpec, parse_model
 from ratescape.models.substitution import SubstitutionModel
 from ratescape.runtime.arrays import Floats
 from ratescape.runtime.errors import InputError
+from ratescape.site_models import OneRate
 
 _LONGEST = 1 - 1e-4
 _LOG_RANGE = (-9.0, 9.0)
@@ -60,10 +61,10 @@ def _model_builder(model: str, shares: Floats) -> tuple[Callable[[Floats], Subst
     """A function from the logarithms of the free values to the model, and how many values it takes."""
     if model == "K3":
         return lambda logs: SubstitutionModel("GTR", tuple(np.exp([0, *logs, *logs[::-1]]))), 2
-    spec = parse_model(model)
-    if spec.rates != RateSpec():
+    whole = parse_model(model)
+    if whole.rates != OneRate():
         raise InputError(f"Model {model!r}: this fit gives all sites one rate, so leave out the rate part.")
-    counted = base_freqs(shares)
+    spec, counted = whole.substitution, base_freqs(shares)
 
     def build(logs: Floats) -> SubstitutionModel:
         values = iter(np.exp(logs))

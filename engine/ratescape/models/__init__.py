@@ -1,1 +1,1 @@
-"""Substitution models, rate distributions and the strings that name them."""
+"""Substitution models and rate distributions, with their spelling and their coordinates."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ratescape.models.spelling import ROUNDING
 from ratescape.runtime.arrays import Floats
 from ratescape.runtime.errors import InputError
 
@@ -28,7 +29,7 @@ class RateDistribution:
         if not all(0 <= rate < math.inf for rate in rates):
             raise InputError(f"Rates must be finite numbers, 0 or more, not {_listed(rates)}.")
         total = sum(weights)
-        if not all(weight >= 0 for weight in weights) or abs(total - 1) > 0.021:
+        if not all(weight >= 0 for weight in weights) or abs(total - 1) > ROUNDING:
             raise InputError(f"Weights must be 0 or more and sum to 1, not {_listed(weights)}.")
         if abs(total - 1) > 1e-14:
             weights = tuple(weight / total for weight in weights)
@@ -49,6 +50,29 @@ class RateDistribution:
 
     def ascending(self) -> "RateDistribution":
         return RateDistribution(*zip(*sorted(zip(self.rates, self.weights, strict=True)), strict=True))
+
+    def cumulative(self, rates: Floats) -> Floats:
+        """The share of sites at or below each of `rates`."""
+        own_rates, weights = self.ascending().arrays()
+        return np.append(0, np.cumsum(weights))[np.searchsorted(own_rates, rates, "right")]
+
+    def distinct(self, *, pinned: bool = False) -> "RateDistribution":
+        """Ascending, with equal rates merged and empty classes dropped. A `pinned` class at 0 stays first."""
+        merged = {0.0: 0.0} if pinned else {}
+        for rate, weight in sorted(zip(self.rates, self.weights, strict=True)):
+            if weight > 0:
+                merged[rate] = merged.get(rate, 0.0) + weight
+        return RateDistribution(merged.keys(), merged.values())
+
+    def padded(self, classes: int) -> "RateDistribution":
+        """The same distribution with at least this many classes, ascending: the heaviest is cut in half."""
+        if self.classes >= classes:
+            return self.ascending()
+        rates, weights = self.arrays()
+        heaviest = weights.argmax()
+        weights[heaviest] /= 2
+        halved = RateDistribution([*rates, rates[heaviest]], [*weights, weights[heaviest]])
+        return halved.ascending().padded(classes)
 
     def scaled(self, factor: float) -> "RateDistribution":
         return RateDistribution((rate * factor for rate in self.rates), self.weights)

@@ -3,10 +3,13 @@
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from functools import wraps
+from inspect import Signature, signature
+from typing import Generic, ParamSpec, TypeVar
 
 Result = TypeVar("Result", covariant=True)
 Other = TypeVar("Other")
+Arguments = ParamSpec("Arguments")
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,18 @@ class Step(Generic[Result]):
     log_likelihood: float | None = None
     result: Callable[[], Result] | None = None
 
+    @staticmethod
+    def holding(
+        result: Other, stage: str, fraction: float | None = None, log_likelihood: float | None = None
+    ) -> "Step[Other]":
+        """A step whose result is already built."""
+        return Step(stage, fraction, log_likelihood, lambda: result)
+
+    def answer(self) -> Result:
+        """The result of a step that is known to have one, as the last always does."""
+        assert self.result is not None
+        return self.result()
+
     def map(self, convert: Callable[[Result], Other]) -> "Step[Other]":
         """The same report, with its result converted on demand."""
         result = self.result
@@ -29,15 +44,23 @@ class Step(Generic[Result]):
 
 def last_of(steps: Iterator[Step[Result]]) -> Generator[Step[Result], None, Result]:
     """Pass the steps on, and return the answer: `answer = yield from last_of(steps)`."""
-    step = None
     for step in steps:
         yield step
-    assert step is not None and step.result is not None
-    return step.result()
+    return step.answer()
 
 
 def finish(steps: Iterator[Step[Result]]) -> Result:
     """Run to the end and return the answer."""
-    (last,) = deque(steps, maxlen=1)
-    assert last.result is not None
-    return last.result()
+    return deque(steps, maxlen=1)[0].answer()
+
+
+def finishing(steps: Callable[Arguments, Iterator[Step[Other]]], name: str) -> Callable[Arguments, Other]:
+    """The function, called `name`, that takes all of `steps`. It has the same arguments and documentation."""
+
+    @wraps(steps)
+    def run(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Other:
+        return finish(steps(*arguments, **keywords))
+
+    run.__name__ = run.__qualname__ = name
+    vars(run)["__signature__"] = signature(steps).replace(return_annotation=Signature.empty)
+    return run

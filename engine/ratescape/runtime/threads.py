@@ -30,7 +30,22 @@ if hasattr(os, "register_at_fork"):
 
 
 def set_threads(threads: int | None) -> None:
-    """Use up to this many threads; None means one for each usable core. Results do not depend on it."""
+    """Limit the threads of this process. Results do not depend on it.
+
+    Parameters
+    ----------
+    threads : int or None
+        At most this many. None means one for each core that CPU quotas and SLURM allow.
+
+    Returns
+    -------
+    None
+
+    Examples
+    --------
+    >>> import ratescape
+    >>> ratescape.set_threads(None)
+    """
     global _threads
     _threads = _CORES if threads is None else min(whole_number(threads, "The number of threads"), _CORES)
 

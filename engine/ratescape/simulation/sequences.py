@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 from ratescape.data.alignment import Alignment
 from ratescape.data.tree import Tree
 from ratescape.data.tree_files import read_tree
+from ratescape.fitting.model_strings import substitution_model
 from ratescape.likelihood.pairs import PairCurves
 from ratescape.models.rates import RateDistribution
-from ratescape.models.strings import substitution_model
 from ratescape.models.substitution import SubstitutionModel, fill_transition
 from ratescape.runtime import limits
 from ratescape.runtime.arrays import Bytes, Floats, Ints
@@ -108,7 +108,7 @@ def _evolve(
     order = np.argsort(rates, kind="stable")
     bases = np.empty((tree.n_nodes, len(rates)), dtype=np.uint8)
     bases[-1] = generator.choice(4, len(rates), p=model.pi)
-    _descend(*model.spectrum, tree.parents.astype(np.int64), lengths, rates[order], generator, bases)
+    _descend(*model.spectrum.modes, tree.parents.astype(np.int64), lengths, rates[order], generator, bases)
     states = np.take(bases[: tree.n_tips], np.argsort(order), axis=1)
     return Alignment(tree.names, np.left_shift(1, states, out=states), source="simulated alignment")
 

@@ -10,14 +10,14 @@ import numpy as np
 from ratescape.data.patterns import compress
 from ratescape.data.tree import Tree
 from ratescape.fitting import em
-from ratescape.fitting.mixture import MixtureFit, fit_mixture, refine
+from ratescape.fitting.model_strings import substitution_model
 from ratescape.likelihood.curves import BranchCurves, log_likelihood
 from ratescape.likelihood.pairs import PairCurves
 from ratescape.likelihood.table import CurveTable
 from ratescape.likelihood.trees import TreeCurves
 from ratescape.models.rates import RateDistribution
-from ratescape.models.strings import substitution_model
 from ratescape.models.substitution import SubstitutionModel
+from ratescape.optimisers.free_rates import MixtureFit, fit_mixture, refine
 from ratescape.runtime import limits
 from ratescape.runtime.errors import InputError, whole_number
 from ratescape.simulation.sequences import random_tree, simulate_alignment, simulate_pairs

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from ratescape.fitting.model_strings import substitution_model
 from ratescape.likelihood.pairs import pattern_table
 from ratescape.models.rates import RateDistribution
-from ratescape.models.strings import substitution_model
 from ratescape.runtime.arrays import Floats
 from ratescape.runtime.errors import InputError
 from ratescape.runtime.html import summary_html

@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Callable
 
+from ratescape.analysis.options import BRANCH_LENGTHS, Options
 from ratescape.runtime.files import user_path
 from ratescape.version import __version__
 
@@ -72,8 +73,7 @@ def _add_fit_options(parser: ArgumentParser, model_help: str) -> None:
     parser.add_argument(
         "--branch-lengths",
         type=lambda text: text.strip().lower(),
-        choices=("fit", "fixed"),
-        default="fit",
+        choices=BRANCH_LENGTHS,
         help="fit: re-estimate them, with a mean rate of 1 (the default); fixed: keep them as given",
     )
     parser.add_argument("--tree-index", type=_whole(1), metavar="N", help="use the N-th tree of the file")
@@ -81,16 +81,16 @@ def _add_fit_options(parser: ArgumentParser, model_help: str) -> None:
     parser.add_argument(
         "--min-bases",
         type=_whole(1),
-        default=1,
         metavar="N",
         help="leave out columns with fewer observed bases",
     )
-    parser.add_argument("--seed", type=_whole(0), default=0, help="for cross-validation and the bootstrap")
+    parser.add_argument("--seed", type=_whole(0), help="for cross-validation and the bootstrap")
     parser.add_argument(
         "--threads", type=_whole(1), metavar="N", help="at most N (default: every usable core)"
     )
     parser.add_argument("--overwrite", action="store_true", help="replace earlier results in DIR")
     parser.add_argument("--json", action="store_true", help="print one JSON object and nothing else")
+    parser.set_defaults(**vars(Options()))
 
 
 def _whole(least: int, most: int = 2**63 - 1) -> Callable[[str], int]:

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import ratescape
+from ratescape.analysis.options import Options
 from ratescape.runtime.errors import InputError
 from ratescape.runtime.progress import Step
 from ratescape.runtime.threads import thread_count
@@ -17,7 +18,6 @@ from ratescape_explorer.cli import INTERRUPTED
 from ratescape_explorer.cli.progress import follow
 from ratescape_explorer.cli.streams import answer, tell
 
-_FIT_OPTIONS = ("branch_lengths", "min_bases", "seed", "tree_index", "shared_taxa")
 SOME_GENES_FAILED = 1
 
 
@@ -29,11 +29,10 @@ def fit(arguments: Namespace) -> int:
 
 
 def scan(arguments: Namespace) -> int:
-    options = _options(arguments) | ({} if arguments.model is None else {"model": arguments.model})
-    steps = ratescape.scan_steps(
-        arguments.alignment, arguments.tree, max_classes=arguments.max_classes, **options
+    data = arguments.alignment, arguments.tree
+    return _run(
+        ratescape.scan_steps(*data, arguments.model, arguments.max_classes, **_options(arguments)), arguments
     )
-    return _run(steps, arguments)
 
 
 def batch(arguments: Namespace) -> int:
@@ -91,7 +90,7 @@ def serve(arguments: Namespace) -> int:
 
 
 def _options(arguments: Namespace) -> dict[str, Any]:
-    return {name: getattr(arguments, name) for name in _FIT_OPTIONS}
+    return vars(Options.among(vars(arguments)))
 
 
 def _run(steps: "Iterator[Step[ratescape.Fit | ratescape.Scan]]", arguments: Namespace) -> int:

@@ -9,9 +9,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
-from ratescape.analysis.comparison import Scan, as_fit
 from ratescape.analysis.exports import DERIVED_FILES, SAVED_FIT
-from ratescape.analysis.result import Fit
+from ratescape.analysis.result import Result, as_fit
 from ratescape.analysis.saving import saved_text
 from ratescape.analysis.uncertainty import Uncertainty
 from ratescape.runtime.errors import InputError
@@ -25,7 +24,7 @@ REPORT = "report.html"
 _STOPPED = "Stopped. The best fit so far is in {}."
 
 
-def run_and_deliver(steps: Iterator[Step[Fit | Scan]], arguments: Namespace) -> bool:
+def run_and_deliver(steps: Iterator[Step[Result]], arguments: Namespace) -> bool:
     """Whether the work ran to its end."""
     out: Path | None = arguments.out
     if arguments.report and not out:
@@ -56,7 +55,7 @@ def run_and_deliver(steps: Iterator[Step[Fit | Scan]], arguments: Namespace) -> 
     return finished
 
 
-def _text(result: Fit | Scan, uncertainty: Uncertainty | None, *, as_json: bool) -> str:
+def _text(result: Result, uncertainty: Uncertainty | None, *, as_json: bool) -> str:
     best = as_fit(result)
     if not as_json:
         parts = [summary.fit_summary(best)]

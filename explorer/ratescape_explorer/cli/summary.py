@@ -2,11 +2,11 @@
 
 import shutil
 import textwrap
-from collections.abc import Iterable, Mapping
 
 from ratescape.analysis.comparison import Scan
 from ratescape.analysis.result import Fit
 from ratescape.analysis.uncertainty import Uncertainty
+from ratescape.runtime.tables import text_table
 
 _SCAN_TITLES = {
     "name": "model",
@@ -21,21 +21,20 @@ _SCAN_TITLES = {
 
 def fit_summary(fit: Fit) -> str:
     parts = [_paragraph(fit.sentence())]
-    if fit.spec.rates.kind != "GC":
-        classes = {"class": range(1, len(fit.rates) + 1), "rate": fit.rates, "weight": fit.weights}
-        parts.append(_table(classes, "#.5g"))
+    if (classes := fit.columns())["class"]:
+        parts.append(text_table(classes, "#.5g"))
     lengths = "fitted, mean rate 1" if fit.inputs.fit_lengths else "fixed"
     if fit.inputs.fit_lengths and abs(fit.distribution.mean - 1) > 1e-9:
         lengths = "fitted"
     facts = {
-        "gamma shape": fit.alpha and f"{fit.alpha:.4g}",
+        "rates": "  ".join(f"{name} {value:.4g}" for name, value in fit.rate_parameters.items()),
         "Q": "  ".join(f"{name} {value:.4g}" for name, value in fit.parameters.items()),
         "frequencies": "  ".join(f"{base} {freq:.4f}" for base, freq in zip("ACGT", fit.freqs, strict=True)),
         "tree length": f"{fit.curves.lengths.sum():.5g} ({lengths})",
         "parameters": f"{fit.n_parameters}  (AIC {fit.aic:.2f}, BIC {fit.bic:.2f})",
         "converged": f"{'yes' if fit.converged else 'no'}: {fit.reason}",
     }
-    if fit.spec.rates.kind == "R" and None in fit.spec.rates.rates and len(fit.rates) > 1:
+    if fit.n_free_classes > 1 and fit.spec.rates.has_free_rates:
         facts["classes"] = f"the data can tell {fit.distinguishable_classes} of the {len(fit.rates)} apart"
     parts.append("\n".join(f"{title:<13}{text}" for title, text in facts.items() if text))
     if remarks := [*fit.flags, *fit.notes]:
@@ -43,10 +42,10 @@ def fit_summary(fit: Fit) -> str:
     return "\n\n".join(parts)
 
 
-def scan_summary(scan: Scan) -> str:
+def scan_summary(scan: Scan[Fit]) -> str:
     columns = scan.columns()
     parts = [
-        _table({title: columns[key] for key, title in _SCAN_TITLES.items()}, ".2f"),
+        text_table({title: columns[key] for key, title in _SCAN_TITLES.items()}, ".2f"),
         _paragraph(scan.reason),
     ]
     if scan.npmle:
@@ -60,8 +59,7 @@ def scan_summary(scan: Scan) -> str:
 def intervals_summary(uncertainty: Uncertainty) -> str:
     if not uncertainty.intervals:
         return "No rate or weight is free, so there are no intervals."
-    heading = _paragraph(f"95% profile-likelihood intervals. {uncertainty.held_fixed}")
-    return f"{heading}\n\n{_table(uncertainty.columns(), '.4g')}"
+    return f"{_paragraph(uncertainty.sentence())}\n\n{text_table(uncertainty.columns())}"
 
 
 def _paragraph(text: str) -> str:
@@ -73,12 +71,3 @@ def _paragraph(text: str) -> str:
         break_on_hyphens=False,
         break_long_words=False,
     )
-
-
-def _table(columns: Mapping[str, Iterable[object]], style: str) -> str:
-    def cell(value: object) -> str:
-        return "-" if value is None else format(value, style if isinstance(value, float) else "")
-
-    texts = [[title, *map(cell, values)] for title, values in columns.items()]
-    padded = [[text.rjust(max(map(len, column))) for text in column] for column in texts]
-    return "\n".join("  ".join(row) for row in zip(*padded, strict=True))

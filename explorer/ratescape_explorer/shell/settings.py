@@ -8,8 +8,9 @@ from typing import Any, TypeVar
 import param
 
 from ratescape.likelihood.pairs import PairCurves
+from ratescape.models.dna import DNA_MODELS
 from ratescape.models.rates import RateDistribution
-from ratescape.models.substitution import HAS_EQUAL_FREQS, PARAMETER_NAMES, SubstitutionModel
+from ratescape.models.substitution import SubstitutionModel
 from ratescape.runtime.errors import InputError
 from ratescape.simulation import simulate_pairs
 from ratescape_explorer.shell.controls import Control, select, slider
@@ -70,7 +71,7 @@ class ModelSettings(param.Parameterized):
 
     MODEL = ("model", "kappa", "freqs")
 
-    model = param.Selector(default="HKY", objects=list(PARAMETER_NAMES), label="Substitution model")
+    model = param.Selector(default="HKY", objects=list(DNA_MODELS), label="Substitution model")
     kappa = param.Number(default=5.0, bounds=(0.1, 20), step=0.1, label="Ratio κ")
     freqs: Any = Freqs(default=(0.4, 0.3, 0.2, 0.1))
 
@@ -103,9 +104,9 @@ class ModelSettings(param.Parameterized):
         def show(*_events: object) -> None:
             nonlocal showing
             showing = True
-            kappa.visible = bool(PARAMETER_NAMES[self.model])
+            kappa.visible = bool(DNA_MODELS[self.model].parameters)
             for widget, freq in zip(freqs, self.freqs, strict=True):
-                widget.param.update(value=freq, visible=self.model not in HAS_EQUAL_FREQS)
+                widget.param.update(value=freq, visible=not DNA_MODELS[self.model].equal_freqs)
             showing = False
 
         for index, widget in enumerate(freqs):

@@ -1,7 +1,7 @@
 """From patterns to a tree: neighbour joining, then rounds of moves that the exact likelihood confirms."""
 
 from collections.abc import Generator, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from typing import TypeVar
@@ -10,19 +10,21 @@ import numpy as np
 
 from ratescape.data.patterns import Patterns
 from ratescape.data.tree import Tree
-from ratescape.fitting.estimate import Estimate
-from ratescape.fitting.joint import climb
+from ratescape.fitting.joint import Partition, climb
+from ratescape.fitting.model_strings import ModelSpec
 from ratescape.fitting.topology.joining import BYTES_PER_PAIR, distances, join_neighbours
 from ratescape.fitting.topology.links import Links, Move
 from ratescape.fitting.topology.proposals import CLASSES, MIN_GAIN, Proposer
 from ratescape.fitting.topology.tiles import SHORTEST
 from ratescape.likelihood.trees import TreeCurves
 from ratescape.models.rates import RateDistribution
-from ratescape.models.strings import ModelSpec, RateSpec
 from ratescape.models.substitution import SubstitutionModel
+from ratescape.models.substitution_spec import SubstitutionSpec
 from ratescape.runtime import limits
 from ratescape.runtime.arrays import Ints
 from ratescape.runtime.progress import Step
+from ratescape.site_models import FreeRate
+from ratescape.site_models.estimate import Estimate
 
 Value = TypeVar("Value")
 Work = Generator[None, None, Value]
@@ -38,13 +40,10 @@ _LONGEST = 10.0
 _BYTES_PER_CELL = 16  # first for the distances, then for the exact likelihood
 
 
-def search_tree(
-    patterns: Patterns, spec: ModelSpec, model: SubstitutionModel, *, seed: int = 0
-) -> Iterator[Step[Tree]]:
+def search_tree(patterns: Patterns, substitution: SubstitutionSpec, *, seed: int = 0) -> Iterator[Step[Tree]]:
     """An unrooted binary tree, with lengths at mean rate 1.
 
-    `model` is the starting Q, and `spec` says which of its values are free. The search uses four free rates
-    whatever `spec.rates` asks for, so the log-likelihoods of its steps belong to that model.
+    The search uses four free rates, so the log-likelihoods of its steps belong to that model.
     """
     taxa, random = len(patterns.names), np.random.default_rng(seed)
     proposer = Proposer(patterns)
@@ -58,8 +57,8 @@ def search_tree(
         return
     links = yield from join_neighbours(matrix, 0.1 / patterns.n_sites)
     del matrix
-    search = _Search(patterns, spec, proposer, links)
-    for _ in search.run(model, random):
+    search = _Search(patterns, substitution, proposer, links)
+    for _ in search.run(substitution.start(patterns.base_counts()), random):
         yield search.step()
     yield search.step()
 
@@ -75,10 +74,12 @@ class _State:
 
 
 class _Search:
-    def __init__(self, patterns: Patterns, spec: ModelSpec, proposer: Proposer, links: Links) -> None:
+    def __init__(
+        self, patterns: Patterns, substitution: SubstitutionSpec, proposer: Proposer, links: Links
+    ) -> None:
         self._patterns, self._proposer = patterns, proposer
         # Three sequences cannot tell a fast class from long branches.
-        self._spec = replace(spec, rates=RateSpec.free(CLASSES if len(patterns.names) > 3 else 1))
+        self._spec = ModelSpec(substitution, FreeRate(classes=CLASSES if len(patterns.names) > 3 else 1))
         self._everywhere = np.arange(links.first_tip)
         self._best_links, self._best_score = links, -np.inf
 
@@ -132,13 +133,12 @@ class _Search:
         """Raise the exact likelihood over lengths, Q and rates, and keep the tree if it is the best yet."""
         links = Links(links.across, np.maximum(links.lengths, SHORTEST))
         tree = links.tree(self._patterns.names)
-        start = Estimate(TreeCurves(self._patterns, tree, model), rates, -np.inf)
+        start = Estimate(TreeCurves(self._patterns, tree, model), rates)
         yield
-        for step in islice(climb(start, self._spec, fit_lengths=True, tolerance=0.1), iterations + 1):
-            assert step.result is not None
-            result = step.result
+        steps = climb([Partition(self._spec, start)], fit_lengths=True, tolerance=0.1)
+        for step in islice(steps, iterations + 1):  # noqa: B007
             yield
-        estimate, upward = result(), links.upward()
+        (estimate,), upward = step.answer(), links.upward()
         fitted = estimate.curves.traversal.scatter(estimate.curves.lengths, tree).lengths[:-1]
         links.connect(upward, links.across[upward], np.maximum(fitted, SHORTEST))
         if estimate.log_likelihood > self._best_score:

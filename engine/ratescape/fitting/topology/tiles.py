@@ -11,13 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ratescape.fitting.estimate import Estimate
 from ratescape.fitting.topology.octets import WIDTH, Octet, dot, log, spread, total
 from ratescape.likelihood.curves import mix
 from ratescape.models.substitution import fill_transition
 from ratescape.runtime.arrays import Bools, Floats, Ints, Singles
 from ratescape.runtime.jit import inline_kernel, kernel
 from ratescape.runtime.vectors import load, store
+from ratescape.site_models.estimate import Estimate
 
 Bases = tuple[Octet, Octet, Octet, Octet]
 SHORTEST = 1e-9
@@ -59,7 +59,7 @@ def lay_tiles(estimate: Estimate, counts: Floats, max_tiles: int) -> Tiles:
     shares *= used[:, :, None]
     group, classes = np.nonzero(used.T)
     model = estimate.curves.model
-    squares = model.pi[:, None] * model.spectrum[1]  # each is an eigenvector times itself
+    squares = model.pi[:, None] * model.spectrum.projectors  # each is an eigenvector times itself
     mode, row = np.arange(3), squares.diagonal(axis1=1, axis2=2).argmax(axis=1)
     vectors = squares[mode, row] / np.sqrt(squares[mode, row, row, None])
     return Tiles(
@@ -69,7 +69,7 @@ def lay_tiles(estimate: Estimate, counts: Floats, max_tiles: int) -> Tiles:
         np.pad(counts[order], padding).reshape(-1, WIDTH)[group].astype(np.float32),
         (shares / shares.sum(axis=0))[classes, group].astype(np.float32),
         np.maximum(rates, _SLOWEST_RATE),
-        *model.spectrum,
+        *model.spectrum.modes,
         np.vstack([model.pi, vectors]).astype(np.float32),
     )
 

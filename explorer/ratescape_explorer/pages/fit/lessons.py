@@ -3,7 +3,6 @@
 from itertools import pairwise
 from typing import Any
 
-from ratescape.fitting.classes import distinct
 from ratescape_explorer.shell.lessons import Lesson
 
 SYMBOLS = {
@@ -26,13 +25,13 @@ def _launch(view: Any) -> None:
 
 
 def _room(view: Any) -> float:
-    return float(view.findings.ceiling.log_likelihood - view.fit.log_likelihood)
+    return float(view.diagnostics.ceiling.log_likelihood - view.fit.log_likelihood)
 
 
 def _six_are_three(view: Any) -> bool:
     three = view.opening().fit
     same = abs(view.fit.log_likelihood - three.log_likelihood) < 0.01
-    return same and distinct(view.fit.distribution).classes == 3 and _room(view) < 0.1
+    return same and view.fit.distribution.distinct().classes == 3 and _room(view) < 0.1
 
 
 def _gamma_wins(view: Any) -> bool:
@@ -43,7 +42,7 @@ def _gamma_wins(view: Any) -> bool:
 def _wrong_q_hides_a_class(view: Any) -> bool:
     fit, right = view.fit, view.opening().fit
     return (
-        distinct(fit.distribution).classes == 2
+        fit.distribution.distinct().classes == 2
         and (round(fit.rates[-1], 1), round(right.rates[-1], 1)) == (1.9, 2.8)
         and right.log_likelihood - fit.log_likelihood > 500
     )
@@ -84,7 +83,7 @@ LESSONS = (
         {"data": "16s-200", "model": "GTR+F+R6"},
         "They are too few. The data tell all six apart, and the ceiling is still more than 50 higher. More "
         "sequences sharpen each site’s likelihood curve, which more sites cannot do.",
-        lambda view: view.findings.distinguishable_classes == 6 and _room(view) > 50,
+        lambda view: view.diagnostics.distinguishable_classes == 6 and _room(view) > 50,
         _launch,
     ),
     Lesson(
@@ -101,6 +100,6 @@ LESSONS = (
 
 
 def _rises_between_classes(view: Any) -> bool:
-    ceiling, rates = view.findings.ceiling, view.fit.rates
+    ceiling, rates = view.diagnostics.ceiling, view.fit.rates
     rising = [rate for rate, slope in zip(ceiling.grid, ceiling.start_gradient, strict=True) if slope > 1]
     return all(any(slow < rate < fast for rate in rising) for slow, fast in pairwise(rates))

@@ -1,83 +1,71 @@
 """Menus that write the model string. The string is the setting: typing in it moves the menus."""
 
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 import param
 
-from ratescape.models.strings import ModelSpec, RateKind, RateSpec, parse_model
-from ratescape.models.substitution import PARAMETER_NAMES
+from ratescape.fitting.model_strings import ModelSpec, parse_model
+from ratescape.models.dna import DNA_MODELS
 from ratescape.runtime.errors import InputError
-from ratescape_explorer.shell.controls import field, select, slider
+from ratescape.site_models import FAMILIES, OneRate
+from ratescape_explorer.shell.controls import field, select, slider, switch
 
 _SCAN = "scan"
+_FAMILY_OF = {family.WORD: family for family in FAMILIES}
 _RATE_PARTS = {
-    "Free classes (+R)": "R",
-    "Compare all models": _SCAN,
-    "Free and invariable (+I+R)": "I+R",
-    "Gamma (+G)": "G",
-    "Gamma, invariable (+I+G)": "I+G",
-    "Gamma, medians (+GM)": "GM",
-    "Continuous gamma (+GC)": "GC",
-    "Invariable sites (+I)": "I+",
-    "One rate": "",
+    f"{family.TITLE} (+{word})" if word else family.TITLE: word for word, family in _FAMILY_OF.items()
 }
-_KINDS: dict[str, RateKind] = {"R": "R", "G": "G", "GM": "GM", "GC": "GC", "": ""}
 
 
 class ModelEditor(param.Parameterized):
     """Edits `model` and `scan` of a view."""
 
-    matrix = param.Selector(default="GTR", objects=list(PARAMETER_NAMES), label="Substitutions")
-    rates = param.Selector(objects=_RATE_PARTS, label="Rates")
+    matrix = param.Selector(default="GTR", objects=list(DNA_MODELS), label="Substitutions")
+    rates = param.Selector(objects={"Compare all models": _SCAN, **_RATE_PARTS}, label="Rates")
     classes = param.Integer(default=4, bounds=(1, None), softbounds=(1, 12), label="Classes k")
+    invariant = param.Boolean(label="Invariable sites too (+I)")
 
     def __init__(self, view: Any) -> None:
         super().__init__()
         self._view, self._reading = view, False
         self._spec: ModelSpec = parse_model(view.param.model.default)
         self._classes, self._most = slider(self.param.classes), slider(view.param.max_classes)
+        self._invariant = switch(self.param.invariant)
         narrow = {"stylesheets": ["label .caption { min-width: 0 !important; }"]}
-        self.controls = [
-            select(self.param.matrix),
-            select(self.param.rates, **narrow),
-            self._classes,
-            self._most,
-            field(view.param.model),
-        ]
+        menus = select(self.param.matrix), select(self.param.rates, **narrow)
+        self.controls = [*menus, self._classes, self._most, self._invariant, field(view.param.model)]
         self._read()
         view.param.watch(self._read, ["model", "scan"])
-        self.param.watch(self._write, ["matrix", "rates", "classes"])
+        self.param.watch(self._write, ["matrix", "rates", "classes", "invariant"])
 
     def _read(self, *events: param.parameterized.Event) -> None:
         with suppress(InputError):  # Fit will say what is wrong with it
             self._spec = parse_model(self._view.model)
         rates = self._spec.rates
-        if self._view.scan and rates != RateSpec() and [event.name for event in events] == ["model"]:
+        if self._view.scan and rates != OneRate() and [event.name for event in events] == ["model"]:
             self._view.scan = False
-        part = _SCAN if self._view.scan else "I+" * rates.invariant + rates.kind
-        counted = rates.kind in ("R", "G", "GM") and not self._view.scan
+        scan = self._view.scan
+        counted = bool(rates.FEWEST_CLASSES) and not scan
         self._reading = True
         self.param.update(
-            matrix=self._spec.name,
-            rates=part if part in _RATE_PARTS.values() else rates.kind,
+            matrix=self._spec.substitution.name,
+            rates=_SCAN if scan else rates.WORD,
             classes=rates.classes if counted else self.classes,
+            invariant=rates.invariant,
         )
         self._reading = False
-        self._classes.visible, self._most.visible = counted, self._view.scan
+        self._classes.visible, self._most.visible, self._invariant.visible = counted, scan, not scan
 
     def _write(self, event: param.parameterized.Event, *_others: object) -> None:
         if self._reading:
             return
         if event.name == "matrix":
-            spec = replace(parse_model(self.matrix), rates=self._spec.rates)
+            spec = parse_model(self.matrix).with_rates(self._spec.rates)
+        elif self.rates == _SCAN:
+            spec = self._spec.with_rates(OneRate())
         else:
-            spec = replace(self._spec, rates=self._rate_part())
+            family = _FAMILY_OF[self.rates]
+            classes = family.FEWEST_CLASSES and max(self.classes, family.FEWEST_CLASSES)
+            spec = self._spec.with_rates(family.parse(classes, invariant=self.invariant))
         self._view.param.update(model=str(spec), scan=self.rates == _SCAN)
-
-    def _rate_part(self) -> RateSpec:
-        kind, invariant = _KINDS.get(self.rates.removeprefix("I+"), ""), self.rates.startswith("I+")
-        if kind == "R":
-            return RateSpec.free(self.classes, invariant=invariant)
-        return RateSpec(kind, self.classes if kind else 1, invariant)

@@ -6,9 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import ratescape
-from ratescape.analysis.comparison import as_fit
-from ratescape.analysis.findings import Findings
-from ratescape.analysis.result import Fit
+from ratescape.analysis.diagnostics import Diagnostics
+from ratescape.analysis.result import Fit, as_fit
 from ratescape.data.sources import Upload
 from ratescape.runtime.errors import InputError
 from ratescape.runtime.progress import Step
@@ -66,12 +65,12 @@ class Answer:
     """
 
     request: Request
-    findings: Findings
+    diagnostics: Diagnostics
     look: Mapping[str, Any] = field(default_factory=dict)
     repeat: bool = True
 
     def python(self) -> str:
-        fit = self.findings.fit
+        fit = self.diagnostics.fit
         return self.request.python() if self.repeat and fit.finished else _saved_python(scan=bool(fit.scan))
 
 
@@ -79,7 +78,7 @@ def answer_steps(request: Request, look: Mapping[str, Any]) -> Iterator[Step[Ans
     """Refusals name the page's controls, in place of the options of the command line."""
     try:
         for step in request.steps():
-            yield step.map(lambda fit: Answer(request, Findings(fit), look))
+            yield step.map(lambda fit: Answer(request, Diagnostics(fit), look))
     except InputError as refusal:
         raise InputError(refusal.worded(_CONTROLS)) from None
 
@@ -96,4 +95,4 @@ def _file(source: Any) -> str | None:
 def load_steps(saved: Upload) -> Iterator[Step[Fit]]:
     yield Step("Checking the saved fit")
     fit = as_fit(ratescape.load(saved))
-    yield Step("Done", result=lambda: fit)
+    yield Step.holding(fit, "Done")

@@ -19,7 +19,7 @@ TABS: dict[str, tuple[str, type[Tab]]] = {
     "surface": ("Surface and sliders", SurfaceTab),
     "details": ("Details", DetailsTab),
 }
-_FOLLOWED = ("findings", "tab", "site", "trial", "first_class", "second_class", "mode")
+_FOLLOWED = ("diagnostics", "tab", "site", "trial", "first_class", "second_class", "mode")
 _FADED = {"opacity": "0.4", "transition": "opacity 0.2s 0.3s"}
 _CLEAR = {"opacity": "1", "transition": "none"}
 
@@ -42,7 +42,7 @@ class Results:
         self._body.styles = _FADED
 
     def _prepare(self, coarse: bool) -> Draw:
-        found, tab = self._view.findings, self.open_tab
+        found, tab = self._view.diagnostics, self.open_tab
         if found is None:
             return lambda: None
         return partial(self._draw, words.headline(found.fit), tab, tab.prepare(found, coarse))

@@ -9,7 +9,7 @@ import panel as pn
 import param
 from bokeh.events import RangesUpdate, Tap
 
-from ratescape.analysis.findings import Findings
+from ratescape.analysis.diagnostics import Diagnostics
 from ratescape.analysis.result import Fit
 from ratescape.runtime.errors import InputError
 from ratescape_explorer.pages.fit.tabs import Draw, Tab
@@ -52,7 +52,7 @@ class SitesTab(Tab):
     def _chosen_site(self, fit: Fit) -> int:
         return int(self.view.site or telling_site(self._sites(fit)))
 
-    def prepare(self, found: Findings, coarse: bool) -> Draw:
+    def prepare(self, found: Diagnostics, coarse: bool) -> Draw:
         draw_parts, fit = super().prepare(found, coarse), found.fit
         site, sites = self._chosen_site(fit), self._sites(fit)
         if self._site == (fit, site):
@@ -75,7 +75,7 @@ class SitesTab(Tab):
 
         return draw
 
-    def parts(self, found: Findings) -> list[Any]:
+    def parts(self, found: Diagnostics) -> list[Any]:
         fit, sites = found.fit, self._sites(found.fit)
         whole = plots.sites_plot(fit, sites=sites)
         mark = hv.Scatter([], SITE, POSTERIOR_RATE).opts(**ESTIMATE.points, default_tools=[])
@@ -124,7 +124,7 @@ class SitesTab(Tab):
             up = (dots[POSTERIOR_RATE.name] - y) / (sites[POSTERIOR_RATE.name].max() or 1.0)
             self.view.site = int(dots["site"][np.hypot(_WIDTH_OVER_HEIGHT * across, up).idxmin()])
 
-    def python(self, found: Findings) -> str:
+    def python(self, found: Diagnostics) -> str:
         site, of_site = self._chosen_site(found.fit), found.fit.curves.patterns.of_site
         used = site <= len(of_site) and of_site[site - 1] >= 0
         curve = f"\n    + plots.site_curve_plot(fit, {site})" if used else ""
@@ -134,7 +134,7 @@ class SitesTab(Tab):
             "    + plots.missing_data_plot(fit)\n).cols(2)"
         )
 
-    def shown(self, found: Findings) -> dict[str, Any]:
+    def shown(self, found: Diagnostics) -> dict[str, Any]:
         return {
             f"sites[{POSTERIOR_RATE.name!r}].tolist()": self._sites(found.fit)[POSTERIOR_RATE.name].tolist()
         }

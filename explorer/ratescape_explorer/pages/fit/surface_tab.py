@@ -9,22 +9,18 @@ import panel as pn
 import param
 from bokeh.models import FixedTicker
 
-from ratescape.analysis.findings import Findings
+from ratescape.analysis.class_surfaces import ClassSurfaces, movable_classes, rate_span
+from ratescape.analysis.diagnostics import Diagnostics
 from ratescape.analysis.result import Fit
-from ratescape.fitting.classes import distinct
 from ratescape.likelihood.curves import log_likelihood
 from ratescape.likelihood.surfaces import Surface
-from ratescape.models.substitution import HAS_EQUAL_FREQS, PARAMETER_NAMES
 from ratescape.runtime.arrays import Floats
 from ratescape_explorer.pages.fit.tabs import Draw, Tab
 from ratescape_explorer.pages.fit.trial import Trial
 from ratescape_explorer.plots.fit.axes import RateAxis
 from ratescape_explorer.plots.fit.surface import (
-    ClassSurfaces,
     axis_labels,
-    movable_classes,
     place,
-    rate_span,
     subscript,
 )
 from ratescape_explorer.plots.fit.words import caption
@@ -94,7 +90,7 @@ class SurfaceTab(Tab):
             row(left, column(self._cost, self._controls, self._reset, basis=290, grow=2)),
         ]
 
-    def prepare(self, found: Findings, coarse: bool) -> Draw:
+    def prepare(self, found: Diagnostics, coarse: bool) -> Draw:
         if self._origin is None or self._origin.fit is not found.fit:
             self._origin = Origin.of(found.fit)
         origin, view = self._origin, self.view
@@ -140,7 +136,7 @@ class SurfaceTab(Tab):
             rate = fitted.distribution.rates[j]
             self._add("rates", j, f"Rate γ{subscript(j + 1)}", _notches(rate, *rate_span(curves, rate)))
             self._add("weights", j, f"Weight f{subscript(j + 1)}")
-        for j, name in enumerate(PARAMETER_NAMES[fitted.model.name]):
+        for j, name in enumerate(fitted.model.family.parameters):
             value = fitted.model.parameters[j]
             label = name.replace("kappa", "κ").replace("_", " ") if len(name) != 2 else "↔".join(name)
             high = max(_PARAMETER_REACH * value, 1.0)
@@ -150,7 +146,7 @@ class SurfaceTab(Tab):
                 f"Ratio {label}",
                 _notches(value, max(value / _PARAMETER_REACH, high / 1e3), high),
             )
-        for j, base in enumerate("" if fitted.model.name in HAS_EQUAL_FREQS else "ACGT"):
+        for j, base in enumerate("" if fitted.model.family.equal_freqs else "ACGT"):
             self._add("freqs", j, f"π({base})")
         choices = [f"Class {j + 1}" for j in range(fitted.distribution.classes)]
         choosers = [
@@ -206,7 +202,7 @@ class SurfaceTab(Tab):
                 slider.control.value = value
         self._showing = False
 
-    def python(self, found: Findings) -> str:
+    def python(self, found: Diagnostics) -> str:
         if self.scene is None:
             return "plots.class_surface_plot(fit)"
         classes = tuple(j + 1 for j in self.scene.pair)
@@ -214,11 +210,11 @@ class SurfaceTab(Tab):
         return (
             f"values = {str(self.scene.trial)!r}\n"
             'tried = ratescape.fit(fit.inputs.alignment, fit.fitted_tree, values, "fixed", '
-            f"min_bases={found.fit.inputs.settings.min_bases})\n"
+            f"min_bases={found.fit.inputs.options.min_bases})\n"
             f"print(tried.log_likelihood - fit.log_likelihood)\n{plot}"
         )
 
-    def shown(self, found: Findings) -> dict[str, Any]:
+    def shown(self, found: Diagnostics) -> dict[str, Any]:
         assert self.scene is not None
         return {"tried.log_likelihood": self.scene.log_likelihood}
 
@@ -251,13 +247,15 @@ def _cost(scene: Scene) -> str:
 
 
 def _held(fit: Fit, mode: str) -> str:
-    if fit.spec.rates.kind == "GC":
-        start = "A continuous gamma has no classes to move, so these are the best free ones on its tree. "
-    elif distinct(fit.distribution).classes == 1:
+    if fit.spec.rates.is_continuous:
+        start = (
+            "A continuous distribution has no classes to move, so these are the best free ones on its tree. "
+        )
+    elif fit.distribution.distinct().classes == 1:
         start = "The fit has one rate, which is cut into two equal classes here. "
-    elif fit.spec.rates.kind != "R":
+    elif not fit.n_free_classes:
         start = f"{fit.name} ties its classes together. Here they move freely, so a move can gain. "
-    elif distinct(fit.distribution).classes < fit.distribution.classes:
+    elif fit.distribution.distinct().classes < fit.distribution.classes:
         start = "Classes that coincide count as one here. "
     else:
         start = ""

@@ -7,7 +7,7 @@ from typing import Any
 
 import param
 
-from ratescape.analysis.findings import Findings
+from ratescape.analysis.diagnostics import Diagnostics
 from ratescape_explorer.plots import fit as plots
 from ratescape_explorer.plots.fit import words
 from ratescape_explorer.shell.controls import Control, button
@@ -25,25 +25,25 @@ class Tab:
         self.layout = stack(margin=(6, 0))
         self._prepared: object = None
 
-    def prepare(self, found: Findings, coarse: bool) -> Draw:
+    def prepare(self, found: Diagnostics, coarse: bool) -> Draw:
         subject = self.subject(found)
         if subject == self._prepared:
             return lambda: None
         parts, self._prepared = self.parts(found), subject
         return partial(self.layout.param.update, objects=parts)
 
-    def subject(self, found: Findings) -> object:
+    def subject(self, found: Diagnostics) -> object:
         """What the tab depends on."""
         return found.fit
 
-    def parts(self, found: Findings) -> list[Any]:
+    def parts(self, found: Diagnostics) -> list[Any]:
         raise NotImplementedError
 
-    def python(self, found: Findings) -> str:
+    def python(self, found: Diagnostics) -> str:
         """The end of the snippet, in terms of `fit` and `plots`."""
         raise NotImplementedError
 
-    def shown(self, found: Findings) -> dict[str, Any]:
+    def shown(self, found: Diagnostics) -> dict[str, Any]:
         return {}
 
 
@@ -52,7 +52,7 @@ class RatesTab(Tab):
         super().__init__(view)
         self._verdict = html(styles={"min-height": "21px"})
 
-    def prepare(self, found: Findings, coarse: bool) -> Draw:
+    def prepare(self, found: Diagnostics, coarse: bool) -> Draw:
         draw_parts, verdict = super().prepare(found, coarse), words.verdict(found)
 
         def draw() -> None:
@@ -61,11 +61,11 @@ class RatesTab(Tab):
 
         return draw
 
-    def subject(self, found: Findings) -> object:
-        return found.fit, found.rival
+    def subject(self, found: Diagnostics) -> object:
+        return found.fit, found.alternative
 
-    def parts(self, found: Findings) -> list[Any]:
-        fit, against = found.fit, [found.rival] if found.rival else []
+    def parts(self, found: Diagnostics) -> list[Any]:
+        fit, against = found.fit, [found.alternative] if found.alternative else []
         pictures = (
             plots.classes_plot(fit, found.uncertainty, height=290),
             plots.distribution_plot(fit, found.uncertainty, against=against, height=290),
@@ -79,22 +79,22 @@ class RatesTab(Tab):
             ),
         ]
 
-    def python(self, found: Findings) -> str:
+    def python(self, found: Diagnostics) -> str:
         uncertainty = "None" if found.refusal else "fit.uncertainty()"
         return (
             f"uncertainty = {uncertainty}\n"
             "plots.classes_plot(fit, uncertainty) + plots.distribution_plot(fit, uncertainty)"
         )
 
-    def shown(self, found: Findings) -> dict[str, Any]:
+    def shown(self, found: Diagnostics) -> dict[str, Any]:
         return {"uncertainty.band_high": found.uncertainty.band_high} if found.uncertainty else {}
 
 
 class ModelsTab(Tab):
-    def subject(self, found: Findings) -> object:
+    def subject(self, found: Diagnostics) -> object:
         return found.fit, found.ceiling
 
-    def parts(self, found: Findings) -> list[Any]:
+    def parts(self, found: Diagnostics) -> list[Any]:
         ceiling = [html(words.ceiling(found), margin=(6, 0, 0, 0))]
         if found.ceiling:
             ceiling += [
@@ -132,31 +132,31 @@ class ModelsTab(Tab):
             *ceiling,
         ]
 
-    def python(self, found: Findings) -> str:
+    def python(self, found: Diagnostics) -> str:
         comparison = "plots.criteria_plot(scan) + plots.ladder_plot(scan) + " if found.fit.scan else ""
         return f"ceiling = fit.ceiling()\n{comparison}plots.gradient_plot(fit, ceiling)"
 
-    def shown(self, found: Findings) -> dict[str, Any]:
+    def shown(self, found: Diagnostics) -> dict[str, Any]:
         return {"ceiling.log_likelihood": found.ceiling.log_likelihood} if found.ceiling else {}
 
 
 class TreeTab(Tab):
-    def parts(self, found: Findings) -> list[Any]:
+    def parts(self, found: Diagnostics) -> list[Any]:
         return [html(words.tree_caption(found.fit)), plot(plots.tree_plot(found.fit))]
 
-    def python(self, found: Findings) -> str:
+    def python(self, found: Diagnostics) -> str:
         return "plots.tree_plot(fit)"
 
-    def shown(self, found: Findings) -> dict[str, Any]:
+    def shown(self, found: Diagnostics) -> dict[str, Any]:
         return {"fit.tree": found.fit.tree}
 
 
 class DetailsTab(Tab):
-    def parts(self, found: Findings) -> list[Any]:
+    def parts(self, found: Diagnostics) -> list[Any]:
         return [html(words.details(found.fit) + words.credit(found.fit))]
 
-    def python(self, found: Findings) -> str:
+    def python(self, found: Diagnostics) -> str:
         return 'fit.iqtree["model"], fit.raxml_model'
 
-    def shown(self, found: Findings) -> dict[str, Any]:
+    def shown(self, found: Diagnostics) -> dict[str, Any]:
         return {"fit.raxml_model": found.fit.raxml_model}

@@ -2,13 +2,16 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
+from ratescape.fitting.model_strings import parse_model, substitution_model
 from ratescape.models.rates import RateDistribution
-from ratescape.models.strings import ModelSpec, RateSpec, parse_model, substitution_model
 from ratescape.models.substitution import SubstitutionModel
+from ratescape.models.substitution_spec import SubstitutionSpec
 from ratescape.runtime.errors import InputError
+from ratescape.site_models import FreeRate
 
 
 @dataclass(frozen=True)
@@ -17,16 +20,15 @@ class Trial:
     distribution: RateDistribution
 
     def __str__(self) -> str:
-        model, classes = self.model, self.distribution
-        rates = RateSpec("R", classes.classes, rates=classes.rates, weights=classes.weights)
-        return str(ModelSpec(model.name, model.parameters, model.freqs, rates))
+        return f"{SubstitutionSpec.fixed_at(self.model)}{FreeRate.fixed_at(self.distribution)}"
 
     def read(self, text: str) -> "Trial":
         """The trial that `text` spells, if it has the shape of this one, and otherwise this one."""
         with suppress(InputError, TypeError):
             spec = parse_model(text)
-            model = substitution_model(str(replace(spec, rates=RateSpec())))
-            distribution = RateDistribution(spec.rates.rates, spec.rates.weights)  # type: ignore[arg-type]
+            values: Any = spec.rates.values
+            model = substitution_model(str(spec.substitution))
+            distribution = RateDistribution(values[1::2], values[::2])
             if model.name == self.model.name and distribution.classes == self.distribution.classes:
                 return Trial(model, distribution)
         return self

@@ -8,14 +8,14 @@ from typing import Any
 import param
 
 import ratescape
-from ratescape.analysis.comparison import Scan, as_fit
+from ratescape.analysis.comparison import Scan
+from ratescape.analysis.diagnostics import Diagnostics, diagnostics_steps
 from ratescape.analysis.exports import exports
-from ratescape.analysis.findings import Findings, findings_steps
-from ratescape.analysis.result import Fit
+from ratescape.analysis.options import Options
+from ratescape.analysis.result import Fit, as_fit
 from ratescape.analysis.running import DEFAULT_MAX_CLASSES
 from ratescape.data.examples import EXAMPLES
 from ratescape.data.sources import Upload
-from ratescape.models.strings import RateSpec
 from ratescape.runtime import limits
 from ratescape.runtime.errors import InputError
 from ratescape.runtime.progress import finish
@@ -40,8 +40,8 @@ from ratescape_explorer.shell.view import View
 
 OWN = "own"
 _OPENING = Request("primates", None, None, "GTR+F+R3", None, {})
-_OPTIONS = ("branch_lengths", "min_bases", "seed")
-_TREE_OPTIONS = ("shared_taxa", "tree_index")
+_OPTIONS = tuple(Options().of_fitting())
+_TREE_OPTIONS = tuple(name for name in vars(Options()) if name not in _OPTIONS)
 _FITTED = ("data", "model", "scan", "max_classes", *_OPTIONS, *_TREE_OPTIONS)
 # What is looked at belongs to one result, and the sliders to one model of it.
 _SLIDERS = ("trial", "first_class", "second_class")
@@ -86,8 +86,8 @@ class FitView(View):
     mode = param.Selector(
         objects={"Slice at the sliders’ weights": "slice", "Profile over the two weights": "profile"}
     )
-    findings = param.ClassSelector(
-        class_=Findings, doc="The fit on show, if any, and what is known of it so far."
+    diagnostics = param.ClassSelector(
+        class_=Diagnostics, doc="The fit on show, if any, and what is known of it so far."
     )
 
     question = FIT.question
@@ -102,15 +102,15 @@ class FitView(View):
     @property
     def fit(self) -> Fit:
         """The fit on show."""
-        if self.findings is None:
+        if self.diagnostics is None:
             raise InputError("There is no fit yet.")
-        return self.findings.fit
+        return self.diagnostics.fit
 
     @staticmethod
     @cache
-    def opening() -> Findings:
+    def opening() -> Diagnostics:
         """Computed once for the process. Nothing in it can be changed, so visitors may all look at it."""
-        return finish(findings_steps(finish(_OPENING.steps())))
+        return finish(diagnostics_steps(finish(_OPENING.steps())))
 
     @classmethod
     def warm_up(cls) -> None:
@@ -120,7 +120,7 @@ class FitView(View):
         view = cls(ratescape.scan(alignment, tree, max_classes=2))
         for view.tab in TABS:
             view.mode = "profile"
-        report_html(cls().findings)
+        report_html(cls().diagnostics)
 
     def build(self) -> Any:
         self.answer: Answer | None = None
@@ -170,7 +170,7 @@ class FitView(View):
             self._adopt(self._given, look)
         elif self.own.alignment is not None:
             self.data = OWN
-            self._show(Answer(self.request, Findings(finish(self.request.steps())), look))
+            self._show(Answer(self.request, Diagnostics(finish(self.request.steps())), look))
         elif self.request == _OPENING:
             self._show(Answer(_OPENING, self.opening(), look))
         elif self.data == OWN:
@@ -197,7 +197,7 @@ class FitView(View):
         """Scan the data of the fit on show, under its substitution model."""
         assert self.answer is not None
         self._set_controls(
-            replace(self.answer.request, model=_without_rates(self.fit), max_classes=self.max_classes)
+            replace(self.answer.request, model=str(self.fit.spec.substitution), max_classes=self.max_classes)
         )
         self.launch()
 
@@ -241,11 +241,11 @@ class FitView(View):
     def _adopt(self, fit: Fit, look: Mapping[str, Any]) -> None:
         """Show a fit made elsewhere, and set the controls so that Fit would repeat it."""
         inputs = fit.inputs
-        model, classes = (_without_rates(fit), fit.scan.max_classes) if fit.scan else (fit.model, None)
+        model, classes = (str(fit.spec.substitution), fit.scan.max_classes) if fit.scan else (fit.model, None)
         self._set_controls(
-            Request(None, inputs.alignment, inputs.tree, model, classes, vars(inputs.settings))
+            Request(None, inputs.alignment, inputs.tree, model, classes, inputs.options.of_fitting())
         )
-        self._show(Answer(self.request, Findings(fit), {**look, "chosen": fit.name}, repeat=False))
+        self._show(Answer(self.request, Diagnostics(fit), {**look, "chosen": fit.name}, repeat=False))
 
     def _show(self, answer: Answer) -> None:
         """Every result arrives here, and nothing that was looked at in the last one outlives it."""
@@ -253,39 +253,39 @@ class FitView(View):
         if answer.request.tree is not None:
             self._used_tree = answer.request.tree
         self.stale.fresh({"request": answer.request})
-        self._look_at(answer.findings, self._defaults(*_LOOKED_AT) | dict(answer.look))
+        self._look_at(answer.diagnostics, self._defaults(*_LOOKED_AT) | dict(answer.look))
 
     def _choose_model(self, _event: object) -> None:
-        scan = self.findings and self.fit.scan
+        scan = self.diagnostics and self.fit.scan
         if scan and (wanted := self.chosen or scan.chosen) != self.fit.name:
-            self._look_at(self.findings, self._defaults(*_SLIDERS) | {"chosen": wanted})
+            self._look_at(self.diagnostics, self._defaults(*_SLIDERS) | {"chosen": wanted})
 
-    def _look_at(self, found: Findings, look: dict[str, Any]) -> None:
+    def _look_at(self, found: Diagnostics, look: dict[str, Any]) -> None:
         scan, name = found.fit.scan, look["chosen"]
         if scan and name in scan and scan[name].name != found.fit.name:
-            found = Findings(replace(scan[name], scan=scan))
+            found = Diagnostics(scan[name].within(scan))
         chosen = found.fit.name if scan and found.fit.name != scan.chosen else ""
-        self.param.update(look, chosen=chosen, findings=found)
+        self.param.update(look, chosen=chosen, diagnostics=found)
         self.resume()
 
     def resume(self) -> None:
         """Work out the intervals and ceiling of the fit on show, or what Cancel left of them."""
         self._resume.visible = False
-        if self.findings.complete:
+        if self.diagnostics.complete:
             self.follow_up.discard()
         else:
-            self.follow_up.start(partial(findings_steps, self.findings))
+            self.follow_up.start(partial(diagnostics_steps, self.diagnostics))
 
     def _offer_to_resume(self) -> None:
-        self._resume.visible = not self.findings.complete
+        self._resume.visible = not self.diagnostics.complete
 
-    def _finding(self, job: Job[Findings]) -> None:
+    def _finding(self, job: Job[Diagnostics]) -> None:
         if job.step and job.step.result:
             self._found(job.step.result())
 
-    def _found(self, findings: Findings) -> None:
-        if findings is not self.findings:
-            self.findings = findings
+    def _found(self, diagnostics: Diagnostics) -> None:
+        if diagnostics is not self.diagnostics:
+            self.diagnostics = diagnostics
 
     def _show_data(self, *_events: object) -> None:
         if self.data == OWN:
@@ -306,18 +306,14 @@ class FitView(View):
         pick = f"fit = scan[{self.fit.name!r}]\n" if self.fit.scan else ""
         return (
             "import ratescape\nfrom ratescape_explorer.plots import fit as plots\n\n"
-            f"{self.answer.python()}\n{pick}\n{self.results.open_tab.python(self.findings)}\n"
+            f"{self.answer.python()}\n{pick}\n{self.results.open_tab.python(self.diagnostics)}\n"
         )
 
     def shown(self) -> Mapping[str, Any]:
         values = {f"fit.{name}": getattr(self.fit, name) for name in ("log_likelihood", "rates", "weights")}
-        return values | self.results.open_tab.shown(self.findings)
+        return values | self.results.open_tab.shown(self.diagnostics)
 
     def downloads(self) -> Downloads:
-        if self.findings is None:
+        if self.diagnostics is None:
             return {}
-        return {"report.html": partial(report_html, self.findings), **exports(self.fit)}
-
-
-def _without_rates(fit: Fit) -> str:
-    return str(replace(fit.spec, rates=RateSpec()))
+        return {"report.html": partial(report_html, self.diagnostics), **exports(self.fit)}

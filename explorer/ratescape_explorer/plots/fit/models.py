@@ -3,11 +3,9 @@
 import holoviews as hv
 import numpy as np
 
-from ratescape.analysis.comparison import Scan, as_fit
-from ratescape.analysis.result import Fit
-from ratescape.fitting.classes import distinct
-from ratescape.fitting.npmle import Ceiling
-from ratescape.likelihood.curves import mix
+from ratescape.analysis.comparison import Scan
+from ratescape.analysis.result import Fit, Result, as_fit
+from ratescape.fitting.npmle import Ceiling, gradient_at_classes
 from ratescape.runtime.arrays import Floats
 from ratescape.runtime.errors import InputError
 from ratescape_explorer.plots.fit.axes import RATE, RateAxis, framed, signed_log_ticks
@@ -17,14 +15,14 @@ _CRITERIA = (("BIC", "bic", "circle"), ("AIC", "aic", "square"), ("Held-out site
 _HIGHEST_GRADIENT = 1e9
 
 
-def _as_scan(result: Fit | Scan) -> Scan:
+def _as_scan(result: Result) -> Scan[Fit]:
     scan = result if isinstance(result, Scan) else result.scan
     if scan is None:
         raise InputError("This plot compares models, so it needs the result of ratescape.scan.")
     return scan
 
 
-def criteria_plot(result: Fit | Scan, *, height: int = 300) -> hv.Overlay:
+def criteria_plot(result: Result, *, height: int = 300) -> hv.Overlay:
     """How far each model is behind the best, by BIC, AIC and twice the held-out log-likelihood."""
     table = _as_scan(result).table().assign(cv=lambda table: -2 * table["cv_log_likelihood"])
     axes = (
@@ -48,15 +46,12 @@ def criteria_plot(result: Fit | Scan, *, height: int = 300) -> hv.Overlay:
     return framed(layers, height, ylim=limits, yticks=signed_log_ticks(0, furthest), xrotation=60, xlabel="")
 
 
-def ladder_plot(result: Fit | Scan, *, height: int = 300) -> hv.Overlay:
+def ladder_plot(result: Result, *, height: int = 300) -> hv.Overlay:
     """The classes of the free fit for each k. A circle's area is its weight."""
-    fits = [
-        fit for fit in _as_scan(result).fits if fit.spec.rates.kind == "R" and not fit.spec.rates.invariant
-    ]
     rows = [
         (rate, fit.spec.rates.classes, weight)
-        for fit in fits
-        for rate, weight in zip(*distinct(fit.distribution).arrays(), strict=True)
+        for fit in _as_scan(result).ladder
+        for rate, weight in zip(*fit.distribution.distinct().arrays(), strict=True)
     ]
     rates, asked, weights = np.reshape(rows, (-1, 3)).T
     axis, most = RateAxis.around(rates), int(asked.max(initial=1))
@@ -70,7 +65,7 @@ def ladder_plot(result: Fit | Scan, *, height: int = 300) -> hv.Overlay:
     return framed([points], height, ylim=(0.2, most + 0.8), yticks=ticks, invert_yaxis=True, **axis.options())
 
 
-def gradient_plot(result: Fit | Scan, ceiling: Ceiling | None = None, *, height: int = 300) -> hv.Overlay:
+def gradient_plot(result: Result, ceiling: Ceiling | None = None, *, height: int = 300) -> hv.Overlay:
     """D(r) for the fit and at its ceiling. A new class would help wherever it rises above 0.
 
     `ceiling` is `fit.ceiling()`, which is computed here if it is not given.
@@ -103,10 +98,9 @@ def gradient_plot(result: Fit | Scan, ceiling: Ceiling | None = None, *, height:
 
 def _with_own_classes(fit: Fit, grid: Floats, slopes: Floats) -> tuple[Floats, Floats]:
     """On a large tree D dips sharply at each class, and the grid would step over the dips."""
-    if fit.spec.rates.kind == "GC":
+    if fit.spec.rates.is_continuous:
         return grid, slopes
-    rates, weights = distinct(fit.distribution).arrays()
-    counts = fit.curves.counts
-    at_classes = mix(fit.curves.log_curves(rates), weights)[1] @ counts / weights - counts.sum()
+    classes = fit.distribution.distinct()
+    rates, at_classes = classes.rates, gradient_at_classes(fit.curves, classes)
     order = np.argsort(np.append(grid, rates))
     return np.append(grid, rates)[order], np.append(slopes, at_classes)[order]

@@ -5,13 +5,10 @@ from typing import Any
 
 import holoviews as hv
 import numpy as np
-from scipy.special import gammainc, gammaincinv
 
-from ratescape.analysis.comparison import Scan, as_fit
-from ratescape.analysis.findings import rival
-from ratescape.analysis.result import Fit
+from ratescape.analysis.diagnostics import alternative
+from ratescape.analysis.result import Fit, Result, as_fit
 from ratescape.analysis.uncertainty import Uncertainty
-from ratescape.fitting.classes import distinct
 from ratescape.models.rates import RateDistribution
 from ratescape.runtime.arrays import Floats
 from ratescape_explorer.plots.fit.axes import RATE, RateAxis, framed
@@ -24,7 +21,7 @@ _DENSITY = hv.Dimension("density", label="Share of sites per tenfold of rate")
 
 def classes_of(fit: Fit) -> RateDistribution:
     """One class for each distinct rate, ascending."""
-    return distinct(fit.distribution, pinned=fit.spec.rates.invariant)
+    return fit.distribution.distinct(pinned=fit.spec.rates.invariant)
 
 
 def class_name(fit: Fit, rate: float) -> str:
@@ -45,7 +42,7 @@ def class_bounds(fit: Fit, uncertainty: Uncertainty | None, quantity: str) -> Fl
 
 
 def distribution_plot(
-    result: Fit | Scan,
+    result: Result,
     uncertainty: Uncertainty | None = None,
     *,
     against: Sequence[Fit] | None = None,
@@ -63,7 +60,7 @@ def distribution_plot(
         steps = np.repeat(axis.place(rates), 2)[1:], np.repeat(low, 2)[:-1], np.repeat(high, 2)[:-1]
         band = hv.Area(steps, RATE, [_SHARE, "high"], label="95% band")
         layers.append(band.opts(color=ESTIMATE.colour, fill_alpha=0.2, line_alpha=0))
-    for index, other in enumerate([rival(fit)] if against is None else against):
+    for index, other in enumerate([alternative(fit)] if against is None else against):
         label = "Best gamma" if other.name == "GC" else other.name
         style = {"color": SERIES[index % len(SERIES)], "line_width": 2, "line_dash": "dashed"}
         layers.append(hv.Curve(_cumulative(other, axis), RATE, _SHARE, label=label).opts(**style))
@@ -71,16 +68,14 @@ def distribution_plot(
     return framed(layers, height, ylim=(-0.02, 1.02), **axis.options())
 
 
-def classes_plot(
-    result: Fit | Scan, uncertainty: Uncertainty | None = None, *, height: int = 300
-) -> hv.Overlay:
+def classes_plot(result: Result, uncertainty: Uncertainty | None = None, *, height: int = 300) -> hv.Overlay:
     """Each class at its rate and weight, with the intervals of `fit.uncertainty()`. For +GC, a density."""
     fit = as_fit(result)
     axis = _axis(fit)
     if _is_continuous(fit):
         edges = np.geomspace(axis.low, axis.high, 300)
-        density = np.diff(_gamma_share(fit, edges)) / np.diff(np.log10(edges))
-        area = hv.Area((np.sqrt(edges[1:] * edges[:-1]), density), RATE, _DENSITY, label="Gamma density")
+        density = np.diff(fit.cumulative(edges)) / np.diff(np.log10(edges))
+        area = hv.Area((np.sqrt(edges[1:] * edges[:-1]), density), RATE, _DENSITY, label="Density")
         area.opts(color=ESTIMATE.colour, fill_alpha=0.2, line_color=ESTIMATE.colour, line_width=2)
         return framed([area], height, ylim=(0, 1.1 * density.max()), **axis.options())
     rates, weights = classes_of(fit).arrays()
@@ -100,33 +95,22 @@ def classes_plot(
 
 
 def _is_continuous(fit: Fit) -> bool:
-    return fit.spec.rates.kind == "GC" and fit.distribution.mean > 0
-
-
-def _gamma_part(fit: Fit) -> tuple[float, float, float]:
-    """The invariable share, and the shape and scale of the rest."""
-    assert fit.alpha is not None
-    still = fit.estimate.distribution.weights[0] if fit.spec.rates.invariant else 0.0
-    return still, fit.alpha, fit.distribution.mean / (1 - still) / fit.alpha
-
-
-def _gamma_share(fit: Fit, rates: Floats) -> Floats:
-    still, shape, scale = _gamma_part(fit)
-    return still + (1 - still) * gammainc(shape, rates / scale)
+    return fit.spec.rates.is_continuous and fit.distribution.mean > 0
 
 
 def _axis(fit: Fit) -> RateAxis:
     if not _is_continuous(fit):
         return RateAxis.around(classes_of(fit).rates, margin=4)
-    still, shape, scale = _gamma_part(fit)
-    slow, fast = scale * gammaincinv(shape, [0.03, 0.995])
-    return RateAxis.around([max(slow, fast / 1e5), fast, *[0.0] * (still > 0)], margin=2)
+    rates = np.append(0, fit.distribution.mean * np.geomspace(1e-9, 1e4, 2000))
+    shares = fit.cumulative(rates)
+    slow, fast = np.interp(shares[0] + (1 - shares[0]) * np.array([0.03, 0.995]), shares, rates)
+    return RateAxis.around([max(slow, fast / 1e5), fast, *[0.0] * fit.spec.rates.invariant], margin=2)
 
 
 def _cumulative(fit: Fit, axis: RateAxis) -> tuple[Floats, Floats]:
     if _is_continuous(fit):
         rates = np.append([0.0] * axis.zero, np.geomspace(axis.low, axis.high, 200))
-        return axis.place(rates), _gamma_share(fit, rates)
+        return axis.place(rates), fit.cumulative(rates)
     rates, weights = fit.distribution.arrays()
     x = np.concatenate([axis.limits[:1], np.repeat(axis.place(rates), 2), axis.limits[1:]])
     return x, np.repeat(np.append(0, np.cumsum(weights)), 2)

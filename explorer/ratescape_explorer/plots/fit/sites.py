@@ -8,10 +8,9 @@ import pandas as pd
 from bokeh.models import BoxZoomTool
 from scipy.interpolate import Akima1DInterpolator
 
-from ratescape.analysis.comparison import Scan, as_fit
-from ratescape.analysis.result import Fit
-from ratescape.analysis.sites import HALF_CHI_SQUARED_95
+from ratescape.analysis.result import Result, as_fit
 from ratescape.data.patterns import observed_bases
+from ratescape.optimisers.profiles import HALF_CHI_SQUARED_95
 from ratescape.runtime.errors import InputError
 from ratescape_explorer.plots.fit.axes import RATE, RateAxis, framed
 from ratescape_explorer.plots.fit.rates import classes_of
@@ -40,7 +39,7 @@ def drawn_sites(
 
 
 def sites_plot(
-    result: Fit | Scan,
+    result: Result,
     span: tuple[float, float] | None = None,
     *,
     sites: pd.DataFrame | None = None,
@@ -79,7 +78,7 @@ def _zoom_by_dragging(plot: Any, _element: Any) -> None:
     plot.state.toolbar.active_drag = plot.state.select_one(BoxZoomTool)
 
 
-def site_curve_plot(result: Fit | Scan, site: int, *, height: int = 260) -> hv.Overlay:
+def site_curve_plot(result: Result, site: int, *, height: int = 260) -> hv.Overlay:
     """The log-likelihood of one column, counted from 1, against its rate.
 
     Sites share their axes, except that the rate axis grows to hold the whole top of a fast site's curve.
@@ -106,7 +105,7 @@ def site_curve_plot(result: Fit | Scan, site: int, *, height: int = 260) -> hv.O
         ),
         hv.HLine(-HALF_CHI_SQUARED_95).opts(color=MUTED, line_width=1, line_dash="dashed"),
     ]
-    if fit.spec.rates.kind != "GC":
+    if not fit.spec.rates.is_continuous:
         at = axis.place(classes_of(fit).rates)
         classes = at, np.interp(np.log(at), np.log(rates), values - peak)
         layers.append(
@@ -118,7 +117,7 @@ def site_curve_plot(result: Fit | Scan, site: int, *, height: int = 260) -> hv.O
 
 
 def site_rates_histogram(
-    result: Fit | Scan, *, sites: pd.DataFrame | None = None, height: int = 260
+    result: Result, *, sites: pd.DataFrame | None = None, height: int = 260
 ) -> hv.Overlay:
     """Each site's own maximum-likelihood rate. Sites whose best rate is 0, or unbounded, have bars apart."""
     sites = as_fit(result).sites() if sites is None else sites
@@ -144,7 +143,7 @@ def site_rates_histogram(
     return framed(layers, height, logx=True, xlim=limits, xticks=ticks, ylim=(0, None))
 
 
-def missing_data_plot(result: Fit | Scan, *, height: int = 260) -> hv.Overlay:
+def missing_data_plot(result: Result, *, height: int = 260) -> hv.Overlay:
     """How many columns lack a base in how many sequences."""
     alignment = as_fit(result).inputs.alignment
     width = -(-(alignment.n_taxa + 1) // 25)

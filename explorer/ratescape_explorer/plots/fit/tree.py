@@ -7,8 +7,7 @@ import holoviews as hv
 import numpy as np
 from bokeh.models import BasicTicker, CustomJSTickFormatter, WheelZoomTool, ZoomInTool, ZoomOutTool
 
-from ratescape.analysis.comparison import Scan, as_fit
-from ratescape.analysis.result import Fit
+from ratescape.analysis.result import Result, as_fit
 from ratescape.data.sources import shorten
 from ratescape.data.tree import Tree
 from ratescape.runtime.arrays import Floats
@@ -35,7 +34,7 @@ def positions(tree: Tree) -> tuple[Floats, Floats]:
     return np.array(x), np.array(y)
 
 
-def tree_plot(result: Fit | Scan, *, height: int | None = None) -> hv.Overlay:
+def tree_plot(result: Result, *, height: int | None = None) -> hv.Overlay:
     """Branch lengths as fitted. On a large tree, zooming in reveals every name, with or without a server."""
     tree = as_fit(result).fitted_tree
     height = height or min(max(26 * tree.n_tips + 70, 200), 560)

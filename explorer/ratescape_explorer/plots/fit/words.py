@@ -8,10 +8,9 @@ from pathlib import PurePath
 import pandas as pd
 
 from ratescape.analysis.comparison import Scan
-from ratescape.analysis.findings import Findings
+from ratescape.analysis.diagnostics import Diagnostics
 from ratescape.analysis.result import Fit
 from ratescape.data.examples import EXAMPLES, Example, example
-from ratescape.fitting.classes import distinct
 from ratescape.likelihood.curves import rate_range
 from ratescape_explorer.plots.fit.rates import class_bounds, class_name, classes_of
 from ratescape_explorer.shell.text import table_html
@@ -79,24 +78,24 @@ def example_credit(about: Example) -> str:
     return caption(f"{about.description}. {about.credit}.")
 
 
-def verdict(found: Findings) -> str:
-    """How many classes the data support, and how the rival and the ceiling compare."""
-    fit, rival, sentences = found.fit, found.rival, []
+def verdict(found: Diagnostics) -> str:
+    """How many classes the data support, and how the alternative and the ceiling compare."""
+    fit, alternative, sentences = found.fit, found.alternative, []
     if (count := found.distinguishable_classes) is not None:
-        if count == 1 and distinct(fit.distribution).classes > 1:
+        if count == 1 and fit.distribution.distinct().classes > 1:
             sentences.append("One rate for all sites fits about as well.")
-        elif count > 1 and fit.alpha:
+        elif count > 1 and not fit.n_free_classes:
             sentences.append(f"It takes {count} free classes to fit about as well.")
         elif count > 1:
             sentences.append(f"The data can tell {count} classes apart.")
-    if rival:
+    if alternative:
         name = (
-            f"continuous gamma (shape {_number(rival.alpha)})"
-            if rival.alpha
-            else f"fit of {_counted(len(rival.rates))}"
+            f"continuous gamma (shape {_number(alternative.alpha)})"
+            if alternative.alpha
+            else f"fit of {_counted(len(alternative.rates))}"
         )
         sentences.append(
-            f"On the same tree and Q, the best {name} scores {_against(rival.log_likelihood, fit)}."
+            f"On the same tree and Q, the best {name} scores {_against(alternative.log_likelihood, fit)}."
         )
     if found.ceiling:
         room = found.ceiling.log_likelihood + found.ceiling.gap - fit.log_likelihood
@@ -107,7 +106,7 @@ def verdict(found: Findings) -> str:
     return _paragraph(*sentences)
 
 
-def ceiling(found: Findings) -> str:
+def ceiling(found: Diagnostics) -> str:
     """Whose ceiling it is and, beside a scan's table, why other models can score above it."""
     fit, scan = found.fit, found.fit.scan
     heading = f"<h2>The ceiling for {escape(fit.name)}</h2>"
@@ -143,20 +142,21 @@ def _interval(fit: Fit, low: float, high: float, *, of_rate: bool = False) -> st
     return f"{_number(low)} to {_number(high)}"
 
 
-def estimates_table(found: Findings) -> str:
-    """Classes, and the values of a gamma model, each with its interval."""
+def estimates_table(found: Diagnostics) -> str:
+    """Classes, and the values of a parametric model, each with its interval."""
     fit, uncertainty, tables = found.fit, found.uncertainty, []
     intervals = {row.quantity: (row.low, row.high) for row in uncertainty.intervals} if uncertainty else {}
-    values = {"alpha": ("Gamma shape α", fit.alpha)} if fit.alpha else {}
-    if fit.spec.rates.invariant and fit.spec.rates.kind != "R":
-        values["invariant"] = "Invariable share", fit.estimate.distribution.weights[0]
-    if values:
+    if values := fit.rate_parameters:
         rows = [
-            (label, _number(value), _interval(fit, *intervals.get(name, (math.nan, math.nan))))
-            for name, (label, value) in values.items()
+            (
+                fit.spec.rates.title_of(name),
+                _number(value),
+                _interval(fit, *intervals.get(name, (math.nan, math.nan))),
+            )
+            for name, value in values.items()
         ]
         tables.append(_table(rows, ["", "Estimate", "95% interval"]))
-    if fit.spec.rates.kind != "GC":
+    if not fit.spec.rates.is_continuous:
         rates, weights = classes_of(fit).arrays()
         rate_ends, weight_ends = (class_bounds(fit, uncertainty, name).T for name in ("rate", "weight"))
         classes = [
@@ -175,10 +175,8 @@ def estimates_table(found: Findings) -> str:
     return "".join(tables)
 
 
-def uncertainty_caption(found: Findings) -> str:
-    merged = (
-        found.fit.spec.rates.kind == "R" and classes_of(found.fit).classes < found.fit.distribution.classes
-    )
+def uncertainty_caption(found: Diagnostics) -> str:
+    merged = classes_of(found.fit).classes < found.fit.n_free_classes
     text = "Classes that coincide are shown as one. " * merged + found.refusal
     if found.uncertainty:
         text += (
@@ -195,7 +193,7 @@ def _table(rows: Iterable[Iterable[object]], titles: list[str]) -> str:
     return f'<div style="white-space:nowrap">{markup}</div>'
 
 
-def models_table(scan: Scan) -> str:
+def models_table(scan: Scan[Fit]) -> str:
     """Every model, with the criteria as distances from the best."""
     table = scan.table()
     behind = table[["aic", "aicc", "bic"]].assign(cv=-table["cv_log_likelihood"])
@@ -238,12 +236,11 @@ def models_table(scan: Scan) -> str:
     return _table(rows, titles) + caption(text)
 
 
-def ladder_table(scan: Scan) -> str:
+def ladder_table(scan: Scan[Fit]) -> str:
     """The rates and weights of each free fit."""
     rows = [
-        (fit.name, *(", ".join(map(_number, part)) for part in distinct(fit.distribution).arrays()))
-        for fit in scan.fits
-        if fit.spec.rates.kind == "R" and not fit.spec.rates.invariant
+        (fit.name, *(", ".join(map(_number, part)) for part in fit.distribution.distinct().arrays()))
+        for fit in scan.ladder
     ]
     return _table(rows, ["Model", "Rates γ", "Weights f"])
 
@@ -290,7 +287,7 @@ def details(fit: Fit) -> str:
         "Scores": f"log-likelihood {_signed(fit.log_likelihood, 3)}, {fit.n_parameters:,} parameters, "
         f"AIC {fit.aic:,.1f}, BIC {fit.bic:,.1f}",
         "Converged" if fit.converged else "Not converged": fit.reason,
-        "Seed": str(inputs.settings.seed),
+        "Seed": str(inputs.options.seed),
     }
     if not fit.finished:
         facts["Unfinished"] = f"the {'scan' if fit.scan else 'fit'} was stopped early"

@@ -5,14 +5,14 @@ a time. The fit with k classes is itself a start for k + 1, so more classes neve
 """
 
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
 
-from ratescape.fitting.newton import MIN_DAMPING, Point, evaluate, propose
 from ratescape.likelihood.curves import SiteCurves, mix, rate_grid, rate_range
 from ratescape.models.rates import RateDistribution
+from ratescape.optimisers.newton import MIN_DAMPING, Point, evaluate, propose
 from ratescape.runtime import limits
 from ratescape.runtime.arrays import Bools, Floats
 from ratescape.runtime.errors import InputError
@@ -69,7 +69,7 @@ def ladder(
     growing = np.isfinite(best.log_likelihood)
     while True:
         rates, weights = best.distribution.arrays()
-        fits = [MixtureFit(halved(best.distribution), best.log_likelihood, best.converged, best.reason)]
+        fits = [replace(best, distribution=best.distribution.padded(len(rates) + 1))]
         if growing:
             per_pattern = mix(curves.log_curves(rates), weights)[0][seen]
             starts = _additions(rates, weights, grid, on_grid - per_pattern, counts) + _splits(
@@ -202,14 +202,6 @@ def _splits(curves: SiteCurves, rates: Floats, weights: Floats) -> list[RateDist
         new_rates[j], new_weights[j] = rates[j] * 0.6, weights[j] / 2
         starts.append(RateDistribution(new_rates, new_weights))
     return starts
-
-
-def halved(distribution: RateDistribution) -> RateDistribution:
-    """The same distribution with one class more, ascending."""
-    rates, weights = distribution.arrays()
-    heaviest = weights.argmax()
-    weights[heaviest] /= 2
-    return RateDistribution([*rates, rates[heaviest]], [*weights, weights[heaviest]]).ascending()
 
 
 def _distinct(fits: list[MixtureFit], tolerance: float) -> list[MixtureFit]:

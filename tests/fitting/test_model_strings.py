@@ -3,8 +3,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ratescape import InputError
-from ratescape.models.strings import ModelSpec, RateSpec, parse_model, substitution_model
-from ratescape.models.substitution import EQUAL_FREQS, PARAMETER_NAMES
+from ratescape.fitting.model_strings import ModelSpec, parse_model, substitution_model
+from ratescape.models.dna import DNA_MODELS
+from ratescape.models.substitution import EQUAL_FREQS
+from ratescape.models.substitution_spec import SubstitutionSpec
+from ratescape.site_models import ContinuousGamma, FreeRate, Gamma, MedianGamma, OneRate
 
 quick = settings(derandomize=True, deadline=None, max_examples=300)
 
@@ -68,21 +71,20 @@ def test_a_bare_model_needs_every_value():
 @st.composite
 def specs(draw):
     value = st.none() | st.floats(0, 1e8)
-    name = draw(st.sampled_from(list(PARAMETER_NAMES)))
+    name = draw(st.sampled_from(list(DNA_MODELS)))
     freqs = draw(st.sampled_from(["counted", "estimated", EQUAL_FREQS, (0.4, 0.3, 0.2, 0.1)]))
     k, invariant = draw(st.integers(2, 9)), draw(st.booleans())
     share = draw(st.none() | st.floats(0, 0.9)) if invariant else None
     alpha = draw(st.none() | st.floats(0.01, 100))
-    rates = draw(
-        st.sampled_from(
-            [
-                RateSpec("", 1, invariant, share),
-                RateSpec(draw(st.sampled_from(["G", "GM"])), k, invariant, share, alpha),
-                RateSpec("R", k, invariant, share, None, tuple(draw(value) for _ in range(k)), (None,) * k),
-            ]
-        )
-    )
-    return ModelSpec(name, tuple(draw(value) for _ in PARAMETER_NAMES[name]), freqs, rates)
+    both = {"invariant": invariant, "invariant_weight": share}
+    rates = [
+        OneRate(**both),
+        ContinuousGamma(shape=alpha, **both),
+        draw(st.sampled_from([Gamma, MedianGamma]))(classes=k, shape=alpha, **both),
+        FreeRate(classes=k, rates=tuple(draw(value) for _ in range(k)), **both),
+    ]
+    parameters = tuple(draw(value) for _ in DNA_MODELS[name].parameters)
+    return ModelSpec(SubstitutionSpec(name, parameters, freqs), draw(st.sampled_from(rates)))
 
 
 @quick

@@ -5,10 +5,10 @@ from hypothesis import strategies as st
 
 from ratescape import RateDistribution
 from ratescape.fitting.em import fit_em
-from ratescape.fitting.mixture import fit_mixture, refine
+from ratescape.fitting.model_strings import substitution_model
 from ratescape.likelihood.curves import log_likelihood
 from ratescape.likelihood.pairs import PairCurves
-from ratescape.models.strings import substitution_model
+from ratescape.optimisers.free_rates import fit_mixture, refine
 from ratescape.simulation import simulate_pairs
 
 HKY = substitution_model("HKY{5}+F{0.4,0.3,0.2,0.1}")

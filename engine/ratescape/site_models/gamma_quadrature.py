@@ -1,22 +1,10 @@
-"""Gamma-distributed rates with mean 1: Yang's discrete classes, and a quadrature for the continuous law."""
+"""Integrating a site's likelihood over a continuous gamma distribution of rates with mean 1."""
 
 import math
 
 import numpy as np
 
 from ratescape.runtime.arrays import Floats
-
-
-def discrete_gamma(alpha: Floats, classes: int, *, median: bool = False) -> Floats:
-    """`alpha.shape + (classes,)`: the mean of each equally likely slice, or its median rescaled to mean 1."""
-    from scipy.special import gammainc, gammaincinv
-
-    shape = np.asarray(alpha, dtype=float)[..., None]
-    if median:
-        rates = gammaincinv(shape, (np.arange(classes) + 0.5) / classes)
-        return rates / rates.mean(axis=-1, keepdims=True)
-    cuts = gammaincinv(shape, np.arange(classes + 1) / classes)
-    return classes * np.diff(gammainc(shape + 1, cuts), axis=-1)
 
 
 class GammaQuadrature:

@@ -1,0 +1,62 @@
+"""What a page or a report works out after a fit: a model to compare it with, intervals and the ceiling."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from ratescape.analysis.result import Fit, Result, as_fit
+from ratescape.analysis.uncertainty import Uncertainty
+from ratescape.fitting.npmle import Ceiling
+from ratescape.runtime.errors import InputError
+from ratescape.runtime.progress import Step
+from ratescape.site_models import ContinuousGamma, FreeRate, SiteModel
+from ratescape.site_models.survey import Survey
+
+
+@dataclass(frozen=True, eq=False)
+class Diagnostics:
+    """Each part is None until it has been worked out. `refusal` says why there are no intervals."""
+
+    fit: Fit
+    distinguishable_classes: int | None = None
+    alternative: Fit | None = None
+    uncertainty: Uncertainty | None = None
+    ceiling: Ceiling | None = None
+    refusal: str = ""
+
+    @property
+    def complete(self) -> bool:
+        return self.ceiling is not None  # which comes last
+
+
+def diagnostics_steps(result: Result | Diagnostics) -> Iterator[Step[Diagnostics]]:
+    """Work out what is still missing. Steps carry a result only as a part is completed."""
+    found = result if isinstance(result, Diagnostics) else Diagnostics(as_fit(result))
+    fit = found.fit
+    if found.complete:
+        yield Step.holding(found, "Done", 1.0)
+        return
+    if found.alternative is None:
+        yield Step("Comparing with a gamma distribution")
+        found = Diagnostics(fit, fit.distinguishable_classes, alternative(fit))
+        try:
+            for step in fit.uncertainty_steps():
+                yield Step(step.stage, step.fraction)
+            found = replace(found, uncertainty=step.answer())
+        except InputError as refusal:
+            found = replace(found, refusal=str(refusal))
+    for climb in fit.ceiling_steps():
+        yield Step.holding(found, climb.stage)
+    yield Step.holding(replace(found, ceiling=climb.answer()), "Done", 1.0)
+
+
+def alternative(fit: Fit) -> Fit:
+    """The best continuous gamma on the fit's tree and Q. For a continuous model, the best free classes."""
+    survey = Survey(fit.curves)
+    if fit.spec.rates.is_continuous:
+        estimate = survey.maxima(max(fit.distinguishable_classes, 2))[0]
+        model: SiteModel = FreeRate(classes=estimate.distribution.classes)
+    else:
+        model = ContinuousGamma()
+        estimate = model.start(survey, fit_lengths=False)
+    estimate = replace(estimate.scored(), reason="only the rates were fitted")
+    return replace(fit, spec=fit.spec.with_rates(model), estimate=estimate, scan=None)
