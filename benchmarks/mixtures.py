@@ -9,7 +9,7 @@ from typing import Any
 from bokeh.document import Document
 
 from ratescape.mixtures import duality
-from ratescape.mixtures.separation import MODELS
+from ratescape.mixtures.duality_theorem import MODELS
 from ratescape_explorer.pages.mixtures import MixturesView
 
 SLIDER_SECONDS, DUALITY_SECONDS = 0.15, 1.0

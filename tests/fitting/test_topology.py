@@ -10,8 +10,8 @@ from ratescape.data.patterns import compress
 from ratescape.data.tree_files import parse_newick
 from ratescape.fitting.joint import Partition, climb
 from ratescape.fitting.model_strings import parse_model, substitution_model
-from ratescape.fitting.topology import search_tree, tiles
-from ratescape.fitting.topology.joining import distances, join_neighbours
+from ratescape.fitting.topology import approximate_likelihood, search_tree
+from ratescape.fitting.topology.neighbour_joining import distances, join_neighbours
 from ratescape.fitting.topology.proposals import Proposer
 from ratescape.likelihood.curves import log_likelihood
 from ratescape.likelihood.trees import TreeCurves
@@ -121,7 +121,9 @@ def test_distances_are_those_of_jukes_and_cantor():
 
 def test_each_proposed_gain_is_the_gain_in_the_exact_likelihood(monkeypatch):
     patterns = compress(simulated(14, 300)[0])
-    monkeypatch.setattr(tiles, "_LIKELY", 0.0)  # keep every class, so that nothing is approximated
+    monkeypatch.setattr(
+        approximate_likelihood, "_LIKELY", 0.0
+    )  # keep every class, so that nothing is approximated
     nonsense = np.random.default_rng(0).uniform(0.2, 0.3, (14, 14))
     links = returned(join_neighbours((nonsense + nonsense.T) * (1 - np.eye(14)), 0.03))
     rates = RateDistribution([0.7, 1.3])

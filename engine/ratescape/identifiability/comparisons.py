@@ -84,7 +84,7 @@ def compare(
         raise InputError("Give the rival one distance for each of the truth's.")
     tables = pattern_table(design.model, design.distances, truth)
     rival_tables = pattern_table(other.model, other.distances, rival)
-    divergence, sites = separation(tables.ravel(), (rival_tables - tables).ravel())
+    divergence, sites = divergence_and_sites(tables.ravel(), (rival_tables - tables).ravel())
 
     ours, theirs = (np.multiply.outer(each.distances, each.model.q) for each in (design, other))
     same_design = np.allclose(ours, theirs, rtol=1e-9, atol=0)
@@ -118,7 +118,7 @@ def log_ratios(probabilities: Floats, differences: Floats) -> tuple[Floats, Floa
     return logs, probabilities * np.where(x == small, series, x - logs)
 
 
-def separation(probabilities: Floats, differences: Floats) -> tuple[Floats, Floats]:
+def divergence_and_sites(probabilities: Floats, differences: Floats) -> tuple[Floats, Floats]:
     """The divergence and the sites needed. `differences` is (..., 16 x pairs): rival minus truth."""
     probabilities = np.maximum(probabilities, LEAST_PROBABILITY)
     logs, shares = log_ratios(probabilities, differences)

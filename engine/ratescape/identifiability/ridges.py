@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ratescape.identifiability.comparisons import ROUNDING, log_ratios, separation, sign_changes
+from ratescape.identifiability.comparisons import ROUNDING, divergence_and_sites, log_ratios, sign_changes
 from ratescape.identifiability.moments import PairDesign, moment_curve, pair_design
 from ratescape.models.rates import RateDistribution
 from ratescape.models.substitution import SubstitutionModel
@@ -89,7 +89,7 @@ def ridge(
         grid = np.clip(grid[rows, best, None] + spacing * np.array([0, -1, 1, -2, 2, -3, 3]), 0, top)
 
     differences = differences[rows, best]
-    sites = separation(probabilities, differences)[1]
+    sites = divergence_and_sites(probabilities, differences)[1]
     found = Ridge(firsts, seconds[rows, best], weights[rows, best], sites, np.zeros(len(firsts), dtype=bool))
     for index in np.flatnonzero(np.abs(differences).max(axis=1) <= ROUNDING).tolist():
         crossings = sign_changes(truth, found.rival(index))

@@ -4,13 +4,12 @@ import math
 
 import numpy as np
 
-from ratescape.likelihood.lanes import splat
 from ratescape.likelihood.pruning import SMALL, pass_down, pass_up
 from ratescape.likelihood.repeats import Block
 from ratescape.models.substitution import fill_transitions
 from ratescape.runtime.arrays import Floats, Ints
 from ratescape.runtime.jit import kernel
-from ratescape.runtime.vectors import load, store
+from ratescape.runtime.simd import load, splat, store
 
 LOG_SMALL = math.log(SMALL)
 _POWERS_OF_SMALL = np.array([SMALL**power for power in range(5)] + [0.0])

@@ -7,11 +7,10 @@ the same given the parent's base. Both are four lanes, times SMALL to the power 
 
 import numpy as np
 
-from ratescape.likelihood.lanes import Lanes, any_above, lane, splat
 from ratescape.likelihood.repeats import Block
 from ratescape.runtime.arrays import Floats, Ints
 from ratescape.runtime.jit import inline_kernel, kernel
-from ratescape.runtime.vectors import load, store
+from ratescape.runtime.simd import Double4, any_above, lane, load, splat, store
 
 SMALL = 2.0**-200
 LARGE = 2.0**200
@@ -19,7 +18,7 @@ TIP_PARTIALS = np.array([[states >> base & 1 for base in range(4)] for states in
 
 
 @inline_kernel
-def combine(rows: tuple[Lanes, Lanes, Lanes, Lanes], weights: Lanes) -> Lanes:
+def combine(rows: tuple[Double4, Double4, Double4, Double4], weights: Double4) -> Double4:
     """The sum of four rows, each times one lane of `weights`."""
     total = rows[0] * splat(lane(weights, 0))
     total = rows[1] * splat(lane(weights, 1)) + total
@@ -28,7 +27,7 @@ def combine(rows: tuple[Lanes, Lanes, Lanes, Lanes], weights: Lanes) -> Lanes:
 
 
 @inline_kernel
-def rescaled(partial: Lanes) -> tuple[Lanes, int]:
+def rescaled(partial: Double4) -> tuple[Double4, int]:
     lifts = 0
     while not any_above(partial, SMALL) and any_above(partial, 0.0):
         partial = partial * splat(LARGE)
@@ -174,7 +173,7 @@ def pass_down(
 
 
 @inline_kernel
-def _add_outer(sums: Lanes, above: Lanes, partial: Lanes) -> Lanes:
+def _add_outer(sums: Double4, above: Double4, partial: Double4) -> Double4:
     return (
         splat(lane(above, 0)) * partial + sums[0],
         splat(lane(above, 1)) * partial + sums[1],

@@ -9,7 +9,7 @@ import numpy as np
 
 from ratescape.mixtures.distributions import mirror_mixture
 from ratescape.mixtures.linear_tests import pattern_scores
-from ratescape.mixtures.symmetric import fit_symmetric
+from ratescape.mixtures.symmetric_branches import fit_symmetric
 from ratescape.mixtures.topologies import QUARTETS, leaf_order
 from ratescape.mixtures.transition import critical_alpha
 from ratescape.runtime import limits

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ratescape.mixtures.distributions import mirror_mixture
-from ratescape.mixtures.fits import fit_topologies
 from ratescape.mixtures.topologies import QUINTETS, are_neighbours
+from ratescape.mixtures.topology_fits import fit_topologies
 from ratescape.runtime import limits
 from ratescape.runtime.arrays import Floats, Ints
 from ratescape.runtime.errors import InputError, whole_number

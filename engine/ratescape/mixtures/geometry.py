@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ratescape.mixtures.separation import Duality, corner_trees
+from ratescape.mixtures.duality_theorem import Duality, corner_trees
 from ratescape.mixtures.topologies import T1, T3, pattern_probabilities
 from ratescape.runtime.arrays import Floats
 from ratescape.runtime.html import summary_html

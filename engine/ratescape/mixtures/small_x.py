@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 
 from ratescape.mixtures.distributions import MIRROR_SIGNS, check_mirror
 from ratescape.mixtures.edges import states_of
-from ratescape.mixtures.newton import fill_derivatives
-from ratescape.mixtures.symmetric import corner_table
+from ratescape.mixtures.symmetric_branch_kernels import fill_derivatives
+from ratescape.mixtures.symmetric_branches import corner_table
 from ratescape.mixtures.topologies import QUARTETS
 from ratescape.runtime.arrays import Floats
 from ratescape.runtime.html import summary_html

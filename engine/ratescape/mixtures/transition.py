@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from ratescape.mixtures.distributions import check_mirror, largest_x, mirror_mixture
 from ratescape.mixtures.edges import states_of
 from ratescape.mixtures.small_x import small_x_limit
-from ratescape.mixtures.symmetric import fit_symmetric
+from ratescape.mixtures.symmetric_branches import fit_symmetric
 from ratescape.mixtures.topologies import QUARTETS, T1, T3
 from ratescape.runtime.arrays import Floats
 from ratescape.runtime.errors import whole_number

@@ -8,11 +8,11 @@ import numpy as np
 
 from ratescape.data.alignment import MISSING
 from ratescape.data.patterns import Patterns
+from ratescape.fitting.topology.approximate_likelihood import Tiles, lay_tiles
 from ratescape.fitting.topology.links import Links, Move
-from ratescape.fitting.topology.octets import WIDTH
-from ratescape.fitting.topology.regrafts import MAX_PLACES, Scratch, best_regrafts, fill_partials
-from ratescape.fitting.topology.tiles import Tiles, lay_tiles
+from ratescape.fitting.topology.spr import MAX_PLACES, Scratch, best_regrafts, fill_partials
 from ratescape.runtime.arrays import Floats, Ints, Singles
+from ratescape.runtime.simd import WIDTH
 from ratescape.runtime.threads import parallel_map, threads_within_memory
 from ratescape.site_models.estimate import Estimate
 

@@ -12,10 +12,10 @@ from ratescape.data.patterns import Patterns
 from ratescape.data.tree import Tree
 from ratescape.fitting.joint import Partition, climb
 from ratescape.fitting.model_strings import ModelSpec
-from ratescape.fitting.topology.joining import BYTES_PER_PAIR, distances, join_neighbours
+from ratescape.fitting.topology.approximate_likelihood import SHORTEST
 from ratescape.fitting.topology.links import Links, Move
+from ratescape.fitting.topology.neighbour_joining import BYTES_PER_PAIR, distances, join_neighbours
 from ratescape.fitting.topology.proposals import CLASSES, MIN_GAIN, Proposer
-from ratescape.fitting.topology.tiles import SHORTEST
 from ratescape.likelihood.trees import TreeCurves
 from ratescape.models.rates import RateDistribution
 from ratescape.models.substitution import SubstitutionModel

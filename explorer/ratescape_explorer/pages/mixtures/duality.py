@@ -10,8 +10,8 @@ import pandas as pd
 
 from ratescape.data.alignment import BASES
 from ratescape.mixtures import duality, project
+from ratescape.mixtures.duality_theorem import DEFAULT_FREQS, WITH_FREQS, Duality
 from ratescape.mixtures.geometry import Projection
-from ratescape.mixtures.separation import DEFAULT_FREQS, WITH_FREQS, Duality
 from ratescape.runtime.arrays import Floats
 from ratescape_explorer.pages.mixtures.part import Part
 from ratescape_explorer.pages.mixtures.settings import MixtureSettings

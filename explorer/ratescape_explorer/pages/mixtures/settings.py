@@ -7,10 +7,10 @@ from typing import Any
 import param
 
 from ratescape.mixtures.distributions import TRUE_QUINTET, largest_x
+from ratescape.mixtures.duality_theorem import MODELS
 from ratescape.mixtures.edges import STATES
 from ratescape.mixtures.five_taxa import DECOY_QUINTET
 from ratescape.mixtures.linear_tests import ASSUMPTIONS
-from ratescape.mixtures.separation import MODELS
 from ratescape.mixtures.twins import largest_twin_ratio
 from ratescape_explorer.shell.controls import Count, slider, toggle
 

@@ -4,11 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ratescape.fitting.topology.octets import WIDTH
-from ratescape.fitting.topology.tiles import Tiles, fit_branch, join, make_probe, probe_gain
+from ratescape.fitting.topology.approximate_likelihood import Tiles, fit_branch, join, make_probe, probe_gain
 from ratescape.runtime.arrays import Bytes, Floats, Ints, Singles
 from ratescape.runtime.jit import inline_kernel, kernel
-from ratescape.runtime.vectors import load, store
+from ratescape.runtime.simd import WIDTH, load, store
 
 MAX_PLACES = 128
 # The walk turns back where the log-likelihood is this much lower than at home.
@@ -103,11 +102,16 @@ def walk(tiles: Tiles, across: Ints, lengths: Floats, partials: Singles, slot: i
 
 @kernel
 def fit_quartet(
-    tiles: Tiles, ends: tuple[Singles, ...], lengths: Floats, shortest: float, rival: float, scratch: Scratch
+    tiles: Tiles,
+    ends: tuple[Singles, ...],
+    lengths: Floats,
+    shortest: float,
+    to_beat: float,
+    scratch: Scratch,
 ) -> float:
     """The gain from ends (0, 1 | 2, 3), of which 0 is the subtree, once the five `lengths` are fitted.
 
-    It starts from no less than `shortest`, and gives up when `rival` is out of reach.
+    It starts from no less than `shortest`, and gives up when `to_beat` is out of reach.
     """
     near, far, factors = scratch.near, scratch.far, scratch.factors
     join(tiles, ends[2], lengths[2], ends[3], lengths[3], far, factors[1])
@@ -135,7 +139,7 @@ def fit_quartet(
                 factors[2],
             )
             lengths[branch], gain = fit_branch(tiles, near, star[end], factors, lengths[branch])
-        if gain + 2 * (gain - before) < rival:
+        if gain + 2 * (gain - before) < to_beat:
             break
     return gain
 

@@ -11,15 +11,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ratescape.fitting.topology.octets import WIDTH, Octet, dot, log, spread, total
 from ratescape.likelihood.curves import mix
 from ratescape.models.substitution import fill_transition
 from ratescape.runtime.arrays import Bools, Floats, Ints, Singles
 from ratescape.runtime.jit import inline_kernel, kernel
-from ratescape.runtime.vectors import load, store
+from ratescape.runtime.simd import WIDTH, Single8, dot, load, log, splat8, store, total
 from ratescape.site_models.estimate import Estimate
 
-Bases = tuple[Octet, Octet, Octet, Octet]
+Bases = tuple[Single8, Single8, Single8, Single8]
 SHORTEST = 1e-9
 _LIKELY = 0.02
 _SLOWEST_RATE = 1e-4
@@ -81,7 +80,7 @@ def _bases(partial: Singles, tile: int) -> Bases:
 
 
 @inline_kernel
-def _put(partial: Singles, tile: int, bases: Bases, factor: Octet) -> None:
+def _put(partial: Singles, tile: int, bases: Bases, factor: Single8) -> None:
     for base in range(4):
         store(partial, 4 * tile + base, bases[base] * factor)
 
@@ -126,9 +125,9 @@ def join(
     lefts, rights = _transitions(tiles, to_left), _transitions(tiles, to_right)
     for tile, j in enumerate(tiles.classes):
         both = _product(_apply(lefts, j, _bases(left, tile)), _apply(rights, j, _bases(right, tile)))
-        scale = dot(tiles.modes, 0, both) + spread(_TINY)
+        scale = dot(tiles.modes, 0, both) + splat8(_TINY)
         store(scales, tile, scale)
-        _put(out, tile, both, spread(1.0) / scale)
+        _put(out, tile, both, splat8(1.0) / scale)
 
 
 @kernel
@@ -139,7 +138,7 @@ def make_probe(
     matrices = _transitions(tiles, length)
     for tile, j in enumerate(tiles.classes):
         message = _apply(matrices, j, _bases(subtree, tile))
-        at_home = dot(tiles.modes, 0, _product(message, _bases(home, tile))) + spread(_TINY)
+        at_home = dot(tiles.modes, 0, _product(message, _bases(home, tile))) + splat8(_TINY)
         store(weights, tile, load(tiles.shares, tile) / at_home)
         _put(probe, tile, message, load(weights, tile))
 
@@ -147,11 +146,11 @@ def make_probe(
 @kernel
 def probe_gain(tiles: Tiles, probe: Singles, place: Singles) -> float:
     """The change in log-likelihood if the probe's subtree hung from `place` instead of its home."""
-    gain = ratio = spread(0.0)
+    gain = ratio = splat8(0.0)
     for tile, closes in enumerate(tiles.closes):
         ratio = ratio + dot(tiles.modes, 0, _product(_bases(probe, tile), _bases(place, tile)))
         if closes:
-            gain, ratio = gain + load(tiles.counts, tile) * log(ratio), spread(0.0)
+            gain, ratio = gain + load(tiles.counts, tile) * log(ratio), splat8(0.0)
     return total(gain)
 
 
@@ -182,14 +181,14 @@ def fit_branch(
             for m in range(3):
                 change = math.expm1(tiles.eigenvalues[m] * rate * length)
                 decays[j, 0, m + 1], decays[j, 1, m + 1] = change, tiles.eigenvalues[m] * rate * (1 + change)
-        gain = slope = information = ratio = rise = spread(0.0)
+        gain = slope = information = ratio = rise = splat8(0.0)
         for tile, j in enumerate(tiles.classes):
             terms = _bases(near, tile)
             ratio, rise = ratio + dot(decays, 2 * j, terms), rise + dot(decays, 2 * j + 1, terms)
             if tiles.closes[tile]:
-                count, score = load(tiles.counts, tile), rise / (ratio + spread(_TINY))
+                count, score = load(tiles.counts, tile), rise / (ratio + splat8(_TINY))
                 gain, slope = gain + count * log(ratio), slope + count * score
-                information, ratio, rise = information + count * score * score, spread(0.0), spread(0.0)
+                information, ratio, rise = information + count * score * score, splat8(0.0), splat8(0.0)
         # The peak of k log(t) - b t with this slope and information, which is the shape for a short branch.
         step = total(slope) / (total(information) * length + _TINY)
         better = max(length * (1 / (1 - step) if step < 0.5 else min(1 + 2 * step, 10.0)), SHORTEST)

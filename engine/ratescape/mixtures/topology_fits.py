@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 
 from ratescape.mixtures.distributions import Mixture, pattern_weights
 from ratescape.mixtures.edges import STATES
-from ratescape.mixtures.reversible import fit_reversible
-from ratescape.mixtures.symmetric import fit_symmetric
+from ratescape.mixtures.reversible_branches import fit_reversible
+from ratescape.mixtures.symmetric_branches import fit_symmetric
 from ratescape.mixtures.topologies import QUARTETS, QUINTETS
 from ratescape.runtime.arrays import Floats
 from ratescape.runtime.errors import InputError

@@ -9,7 +9,7 @@ from itertools import combinations, product
 import numpy as np
 
 from ratescape.mixtures.edges import equal_freqs, f81_edges
-from ratescape.mixtures.newton import descend
+from ratescape.mixtures.symmetric_branch_kernels import descend
 from ratescape.mixtures.topologies import leaf_order, pattern_probabilities
 from ratescape.runtime.arrays import Floats
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from ratescape.fitting.model_strings import parse_model
 from ratescape.mixtures.distributions import Mixture, base_freqs
-from ratescape.mixtures.symmetric import start_thetas
+from ratescape.mixtures.symmetric_branches import start_thetas
 from ratescape.mixtures.topologies import pattern_probabilities
 from ratescape.models.substitution import SubstitutionModel
 from ratescape.runtime.arrays import Floats
