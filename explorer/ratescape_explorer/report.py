@@ -12,9 +12,10 @@ from ratescape.analysis.diagnostics import Diagnostics, diagnostics_steps
 from ratescape.analysis.result import Fit, Result
 from ratescape.runtime.progress import finish
 from ratescape_explorer.plots import fit as plots
-from ratescape_explorer.plots.fit import words
 from ratescape_explorer.plots.fit.sites import MOST_DOTS
 from ratescape_explorer.shell.text import asset
+from ratescape_explorer.words import fit as words
+from ratescape_explorer.words.markup import caption
 
 _STYLE = """
 body { max-width: 1040px; margin: 32px auto; padding: 0 20px; }
@@ -64,7 +65,7 @@ def report_html(result: Result | Diagnostics) -> str:
         f"<details><summary>iqtree.nwk</summary><pre>{escape(fit.iqtree['tree'])}</pre></details>",
         "<h2>Details</h2>",
         words.details(fit),
-        words.caption(f"ratescape {__version__}. SHA-256 of the data: {fit.inputs.checksums()['alignment']}"),
+        caption(f"ratescape {__version__}. SHA-256 of the data: {fit.inputs.checksums()['alignment']}"),
     ]
     style = asset("colours.css", "text.css").replace(":host > div", ".unused").replace(":host", "body")
     return (
@@ -91,7 +92,7 @@ def _models(found: Diagnostics, figures: _Figures) -> list[str]:
         parts += [
             f"<h2>Models</h2><p>{escape(scan.reason)}</p>",
             figures.row(plots.criteria_plot(scan), plots.ladder_plot(scan)),
-            words.caption(words.LADDER_CAPTION),
+            caption(words.LADDER_CAPTION),
             words.models_table(scan),
             words.ladder_table(scan),
         ]
@@ -99,7 +100,7 @@ def _models(found: Diagnostics, figures: _Figures) -> list[str]:
         parts += [
             words.ceiling(found),
             figures.row(plots.gradient_plot(found.fit, found.ceiling)),
-            words.caption(words.GRADIENT_CAPTION),
+            caption(words.GRADIENT_CAPTION),
         ]
     return parts
 
@@ -110,7 +111,7 @@ def _sites(fit: Fit, figures: _Figures) -> list[str]:
     return [
         "<h2>Sites</h2>",
         figures.row(plots.sites_plot(fit, sites=sites)),
-        words.caption(sampled) if fit.n_sites > MOST_DOTS else "",
+        caption(sampled) if fit.n_sites > MOST_DOTS else "",
         figures.row(plots.site_rates_histogram(fit, sites=sites), plots.missing_data_plot(fit)),
-        words.caption(words.HISTOGRAM_CAPTION),
+        caption(words.HISTOGRAM_CAPTION),
     ]

@@ -15,8 +15,9 @@ from ratescape.runtime.progress import finish
 from ratescape.simulation import random_tree, simulate_alignment
 from ratescape_explorer.plots import fit as plots
 from ratescape_explorer.plots.fit import sites as site_plots
-from ratescape_explorer.plots.fit import surface, words
+from ratescape_explorer.plots.fit import surface
 from ratescape_explorer.plots.fit.tree import positions
+from ratescape_explorer.words import fit as words
 
 
 @pytest.fixture(scope="module")

@@ -13,7 +13,7 @@ from fit_page import agrees_with_snippet, send
 from input_cases import INPUTS
 from ratescape.analysis.result import Fit
 from ratescape_explorer.pages.fit import FitView
-from ratescape_explorer.plots.fit import words
+from ratescape_explorer.words import fit as words
 
 
 def during(monkeypatch, owner, name, action, when=lambda step: True):

@@ -14,9 +14,9 @@ from ratescape.analysis.class_surfaces import ClassSurfaces
 from ratescape.fitting.model_strings import substitution_model
 from ratescape.models.rates import RateDistribution
 from ratescape.simulation import THESIS, random_tree, simulate_alignment
+from ratescape.simulation.surfaces import study_surface
 from ratescape_explorer.plots import fit as plots
 from ratescape_explorer.plots.fit.axes import RateAxis
-from ratescape_explorer.plots.recovery import study_surface
 
 each_mode = pytest.mark.parametrize("profile", [False, True], ids=["slice", "profile"])
 

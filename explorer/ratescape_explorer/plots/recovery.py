@@ -1,17 +1,16 @@
 """Pictures of a recovery study, from the table that `ratescape.simulation.recover` returns."""
 
-from dataclasses import replace
 from itertools import cycle
 from typing import TYPE_CHECKING
 
 import holoviews as hv
 import numpy as np
 
-from ratescape.likelihood.framing import frame_peak
-from ratescape.likelihood.surfaces import Surface, SurfaceGrid
+from ratescape.likelihood.surfaces import Surface
 from ratescape.runtime.arrays import Floats
 from ratescape.runtime.errors import InputError
 from ratescape.simulation import Study, summarise_runs
+from ratescape.simulation.surfaces import REACH, study_surface
 from ratescape_explorer.plots.sketch import Layer, Sketch, sketched
 from ratescape_explorer.plots.style import ESTIMATE, SERIES, TRUTH, frame
 from ratescape_explorer.plots.surface import surface_plot
@@ -23,30 +22,11 @@ PARAMETER_LABELS = {"rate1": "Rate γ₁", "rate2": "Rate γ₂", "weight1": "We
 _METHOD_LABELS = {"free": "Converged, γ₁ free", "pinned": "Converged, γ₁ = 0"}
 _DOTS = {**ESTIMATE.points, "size": 8, "fill_alpha": 0.7, "line_alpha": 0.15}
 _MARKERS = ("circle", "square", "triangle", "inverted_triangle", "hex")
-_REACH = 2.5  # of an axis, in units of the fastest true rate
 _LEAST_ERROR = 1e-5
-_SURFACE_SIZE = 161
 
 
 def fit_label(method: str, start: str) -> str:
     return _METHOD_LABELS.get(method) or f"EM from {start.rpartition(',')[0].replace(' / ', ', ')}"
-
-
-def study_surface(study: Study) -> Surface:
-    """The profile over f behind a cloud: of infinite data for pairs, and of the first replicate on a tree.
-
-    A pair's surface is a long ridge, and is shown whole. On a tree, the axes close in on the peak.
-    """
-    if study.truth.classes != 2:
-        raise InputError(f"A surface needs a truth with two classes, not {study.truth.classes}.")
-    top = _REACH * (max(study.truth.rates) or 1.0)
-    spans = widest = (0.0, top / 2), (0.0, top)
-    curves = (study if study.tree else replace(study, infinite=True)).data(0)
-    if study.tree:
-        spans = frame_peak(
-            curves, study.truth.ascending(), (0, 1), lambda axis, _: widest[axis], profile=True
-        )
-    return SurfaceGrid(curves, *spans, size=_SURFACE_SIZE).profile()
 
 
 def on_surface(fits: "pd.DataFrame", surface: Surface) -> tuple[Floats, Floats]:
@@ -66,9 +46,7 @@ def cloud_plot(study: Study, fits: "pd.DataFrame") -> hv.Overlay:
 def spread_plot(fits: "pd.DataFrame", parameter: str = "weight1", *, height: int = 340) -> Sketch:
     """Every estimate of one parameter, in a row for each method and start. Far ones sit at the right edge."""
     top = (
-        1.0
-        if parameter.startswith("weight")
-        else _REACH * (fits.filter(like="true_rate").max(axis=None) or 1)
+        1.0 if parameter.startswith("weight") else REACH * (fits.filter(like="true_rate").max(axis=None) or 1)
     )
     labels = list(map(fit_label, fits["method"], fits["start"]))
     rows = {label: -row for row, label in enumerate(dict.fromkeys(labels))}

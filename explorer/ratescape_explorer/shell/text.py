@@ -1,14 +1,11 @@
-"""Text, tables and mathematics, typeset alike on every page."""
+"""Text and mathematics, typeset alike on every page."""
 
 from collections.abc import Mapping
 from html import escape
 from importlib.resources import files
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import panel as pn
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 def asset(*names: str) -> str:
@@ -42,12 +39,6 @@ def maths(markup: str = "", **options: Any) -> pn.pane.LaTeX:
 def _styled(options: dict[str, Any]) -> dict[str, Any]:
     sizing = {} if "width" in options else {"sizing_mode": "stretch_width"}
     return {"margin": 0, "stylesheets": [_STYLE], **sizing, **options}
-
-
-def table_html(table: "pd.DataFrame", *, index: bool = False, digits: int = 4) -> str:
-    """A table for `html`, with every cell and title escaped."""
-    markup = table.to_html(index=index, border=0, na_rep="", float_format=lambda value: f"{value:.{digits}g}")
-    return f'<div class="scroll">{markup}</div>'
 
 
 def glossary(symbols: Mapping[str, str]) -> pn.pane.LaTeX:

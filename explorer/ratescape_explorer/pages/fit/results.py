@@ -6,10 +6,10 @@ from typing import Any
 from ratescape_explorer.pages.fit.sites_tab import SitesTab
 from ratescape_explorer.pages.fit.surface_tab import SurfaceTab
 from ratescape_explorer.pages.fit.tabs import DetailsTab, Draw, ModelsTab, RatesTab, Tab, TreeTab
-from ratescape_explorer.plots.fit import words
 from ratescape_explorer.shell.controls import toggle
 from ratescape_explorer.shell.layout import stack
 from ratescape_explorer.shell.text import html
+from ratescape_explorer.words import fit as words
 
 TABS: dict[str, tuple[str, type[Tab]]] = {
     "rates": ("Rates", RatesTab),

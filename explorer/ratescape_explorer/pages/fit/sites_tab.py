@@ -14,12 +14,13 @@ from ratescape.analysis.result import Fit
 from ratescape.runtime.errors import InputError
 from ratescape_explorer.pages.fit.tabs import Draw, Tab
 from ratescape_explorer.plots import fit as plots
-from ratescape_explorer.plots.fit import words
 from ratescape_explorer.plots.fit.sites import MOST_DOTS, POSTERIOR_RATE, SITE, drawn_sites
 from ratescape_explorer.plots.style import ESTIMATE
 from ratescape_explorer.shell.controls import Control
 from ratescape_explorer.shell.layout import column, plot, row
 from ratescape_explorer.shell.text import html
+from ratescape_explorer.words import fit as words
+from ratescape_explorer.words.markup import caption
 
 _WIDTH_OVER_HEIGHT = 5
 
@@ -61,7 +62,7 @@ class SitesTab(Tab):
             curve = plots.site_curve_plot(fit, site)
             sentence = words.site_sentence(sites.iloc[site - 1], fit.inputs.alignment.n_taxa)
         except InputError as refusal:
-            curve, sentence = None, words.caption(str(refusal))
+            curve, sentence = None, caption(str(refusal))
         marked = sites.iloc[site - 1 : site][[SITE.name, POSTERIOR_RATE.name]].dropna()
 
         figure, self._site = self._figure, (fit, site)
@@ -87,16 +88,16 @@ class SitesTab(Tab):
             advice += f" The dots are a sample of {MOST_DOTS:,} sites until you do."
         guide = "The dashed line bounds the 95% interval. The model reads the curve at each class."
         return [
-            html(words.caption(advice)),
+            html(caption(advice)),
             pn.pane.Bokeh(self._figure, sizing_mode="stretch_width", margin=0),
             row(
                 column(self._curve),
-                column(self._field, self._sentence, html(words.caption(guide)), margin=(24, 0)),
+                column(self._field, self._sentence, html(caption(guide)), margin=(24, 0)),
             ),
             row(
                 column(
                     plot(plots.site_rates_histogram(fit, sites=sites)),
-                    html(words.caption(words.HISTOGRAM_CAPTION)),
+                    html(caption(words.HISTOGRAM_CAPTION)),
                 ),
                 column(plot(plots.missing_data_plot(fit))),
                 margin=(10, 0),

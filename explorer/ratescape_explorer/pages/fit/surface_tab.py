@@ -23,12 +23,12 @@ from ratescape_explorer.plots.fit.surface import (
     place,
     subscript,
 )
-from ratescape_explorer.plots.fit.words import caption
 from ratescape_explorer.plots.style import ESTIMATE, START
 from ratescape_explorer.plots.surface import SurfaceFigure
 from ratescape_explorer.shell.controls import Control, button, toggle
 from ratescape_explorer.shell.layout import column, row, stack
 from ratescape_explorer.shell.text import html
+from ratescape_explorer.words.markup import caption
 
 _NOTCHES = 100  # on each side of the fitted value
 _PARAMETER_REACH = 8

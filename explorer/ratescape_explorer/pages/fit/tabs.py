@@ -9,10 +9,11 @@ import param
 
 from ratescape.analysis.diagnostics import Diagnostics
 from ratescape_explorer.plots import fit as plots
-from ratescape_explorer.plots.fit import words
 from ratescape_explorer.shell.controls import Control, button
 from ratescape_explorer.shell.layout import column, plot, row, stack
 from ratescape_explorer.shell.text import html
+from ratescape_explorer.words import fit as words
+from ratescape_explorer.words.markup import caption
 
 Draw = Callable[[], object]
 
@@ -99,7 +100,7 @@ class ModelsTab(Tab):
         if found.ceiling:
             ceiling += [
                 plot(plots.gradient_plot(found.fit, found.ceiling, height=260)),
-                html(words.caption(words.GRADIENT_CAPTION)),
+                html(caption(words.GRADIENT_CAPTION)),
             ]
         if (scan := found.fit.scan) is None:
             offer = "Only one model was fitted. A scan fits every k and the baselines, and chooses."
@@ -123,7 +124,7 @@ class ModelsTab(Tab):
                 column(plot(plots.criteria_plot(scan)), basis=400, grow=3),
                 column(
                     plot(plots.ladder_plot(scan, height=260)),
-                    html(words.caption(words.LADDER_CAPTION)),
+                    html(caption(words.LADDER_CAPTION)),
                     grow=2,
                 ),
             ),

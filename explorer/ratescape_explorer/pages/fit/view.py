@@ -26,7 +26,6 @@ from ratescape_explorer.pages.fit.model_editor import ModelEditor
 from ratescape_explorer.pages.fit.request import Answer, Request, answer_steps, load_steps
 from ratescape_explorer.pages.fit.results import TABS, Results
 from ratescape_explorer.pages.fit.trace import TracedProgress, WatchedProgress
-from ratescape_explorer.plots.fit import words
 from ratescape_explorer.report import report_html
 from ratescape_explorer.shell.controls import button, field, select, toggle
 from ratescape_explorer.shell.jobs import Job
@@ -37,6 +36,7 @@ from ratescape_explorer.shell.progress import JobProgress
 from ratescape_explorer.shell.share import Downloads
 from ratescape_explorer.shell.text import html
 from ratescape_explorer.shell.view import View
+from ratescape_explorer.words import fit as words
 
 OWN = "own"
 _OPENING = Request("primates", None, None, "GTR+F+R3", None, {})

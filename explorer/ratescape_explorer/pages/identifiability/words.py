@@ -3,16 +3,20 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 
+from markupsafe import Markup
+
 from ratescape.identifiability import PairVerdict, TreeVerdict, f81_twins
 from ratescape.identifiability.comparisons import sign_changes, spoken_count
 from ratescape.identifiability.moments import pair_design
 from ratescape.identifiability.verdicts import FEASIBLE_SITES
 from ratescape.models.rates import RateDistribution
 from ratescape.runtime.arrays import Floats
+from ratescape.runtime.tables import Cell, from_rows, html_table
 from ratescape_explorer.pages.identifiability.scene import MOST_TREE_CLASSES, Scene
 from ratescape_explorer.pages.identifiability.settings import TOP_RATE
 from ratescape_explorer.plots.identifiability import LOOK_ALIKE, RIVAL
 from ratescape_explorer.plots.style import SERIES, TRUTH, Role
+from ratescape_explorer.words.markup import base_table, caption
 
 STYLE = f"""
 .impossible {{ background: #4a5666; color: white; }}
@@ -119,19 +123,18 @@ def _pattern_table(
     rates = ", ".join(
         "∞" if rate > saturated else f"{rate:.{2 * (rate < 10)}f}" for rate in distribution.rates
     )
-    caption = (
-        f'<caption><span style="color: {role.colour}">{symbol}</span> <b>{role.label}</b> '
-        f"γ = ({rates}), f = {distribution.weights[0]:.2f}</caption>"
+    title = (
+        f'<span style="color: {role.colour}">{symbol}</span> <b>{role.label}</b> '
+        f"γ = ({rates}), f = {distribution.weights[0]:.2f}"
     )
-    rows = {base: [f"<td>{value:.5f}</td>" for value in row] for base, row in zip("ACGT", table, strict=True)}
-    return _table(["", *"ACGT"], rows, opening=f"<table>{caption}")
+    return base_table(table, ".5f", Markup(title))
 
 
 def surface_caption(scene: Scene) -> str:
     kind = (
         "Profile: f* is maximised out" if scene.weight is None else f"Slice: f* is held at {scene.weight:g}"
     )
-    return f'<p class="caption">{kind}. Click to move the rival.</p>'
+    return caption(f"{kind}. Click to move the rival.")
 
 
 def verdict(model: str, two_classes: PairVerdict) -> str:
@@ -145,59 +148,45 @@ def verdict(model: str, two_classes: PairVerdict) -> str:
 
 
 def verdict_table(verdicts: Mapping[str, Mapping[int, PairVerdict]]) -> str:
-    def cell(each: PairVerdict) -> str:
+    def cell(each: PairVerdict) -> Cell:
         text = spoken_count(each.sites).removeprefix("about ") if each.identifiable else "impossible"
-        return f'<td class="{each.status}">{text}</td>'
+        return Cell(text, each.status)
 
-    rows = {
-        model: [f"<td>{row[2].n_equations}</td>", *map(cell, row.values())] for model, row in verdicts.items()
-    }
-    return (
-        _table(["Model", "Equations", *(f"k = {k}" for k in verdicts["JC"])], rows)
-        + f'<p class="caption">{_VERDICTS_CAPTION}</p>'
-    )
+    rows = [(model, row[2].n_equations, *map(cell, row.values())) for model, row in verdicts.items()]
+    return _grid(["Model", "Equations", *(f"k = {k}" for k in verdicts["JC"])], rows, _VERDICTS_CAPTION)
 
 
 def limits_table(limits: Mapping[str, Mapping[str, int]]) -> str:
-    rows = {
-        tree: [f"<td>{most}{' or more' * (most == MOST_TREE_CLASSES)}</td>" for most in row.values()]
+    rows = [
+        (tree, *(f"{most}{' or more' * (most == MOST_TREE_CLASSES)}" for most in row.values()))
         for tree, row in limits.items()
-    }
-    caption = (
+    ]
+    note = (
         "The most classes that each tree can determine, with κ = 5 and π = (0.4, 0.3, 0.2, 0.1). These are "
         "exact ranks: they rule out nearby twins, and say nothing about the sites needed."
     )
-    return _table(["Most classes", *next(iter(limits.values()))], rows) + f'<p class="caption">{caption}</p>'
+    return _grid(["Most classes", *next(iter(limits.values()))], rows, note)
 
 
 def ranks_table(model: str, lengths: Sequence[float], verdicts: Mapping[int, TreeVerdict]) -> str:
-    def cells(each: TreeVerdict) -> list[str]:
+    def row(classes: int, each: TreeVerdict) -> tuple[object, ...]:
         smallest = "under 1e-28" if each.smallest_eigenvalue is None else f"{each.smallest_eigenvalue:.2g}"
-        tone = "" if each.identifiable else ' class="impossible"'
+        rank = Cell(f"{each.rank} of {each.n_parameters}", "" if each.identifiable else "impossible")
         wrong = " (wrong)" if each.double_precision_rank != each.rank else ""
-        return [
-            f"<td{tone}>{each.rank} of {each.n_parameters}</td>",
-            f"<td>{each.double_precision_rank}{wrong}</td>",
-            f"<td>{smallest}</td>",
-        ]
+        return f"k = {classes}", rank, f"{each.double_precision_rank}{wrong}", smallest
 
     header = ["Classes", "Exact rank", "In double precision", "Least eigenvalue"]
-    caption = (
+    note = (
         f"Fisher information under {model} at well-separated rates, on branches "
         f"{', '.join(map(str, lengths))}. "
         "Dark ranks fall short, so twins exist. The sites needed grow as 1 / the least eigenvalue."
     )
-    rows = {f"k = {classes}": cells(each) for classes, each in verdicts.items()}
-    return _table(header, rows) + f'<p class="caption">{caption}</p>'
+    return _grid(header, map(row, verdicts, verdicts.values()), note)
 
 
 def _badge(status: str, text: str) -> str:
     return f'<b class="{status}">{text}</b>'
 
 
-def _table(
-    header: Iterable[str], rows: Mapping[str, Iterable[str]], opening: str = '<table class="grid">'
-) -> str:
-    head = "".join(f"<th>{title}</th>" for title in header)
-    body = "".join(f"<tr><th>{name}</th>{''.join(cells)}</tr>" for name, cells in rows.items())
-    return f'<div class="scroll">{opening}<thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>'
+def _grid(titles: Iterable[str], rows: Iterable[Iterable[object]], note: str) -> str:
+    return html_table(from_rows(titles, rows), css_class="grid", row_titles=True) + caption(note)

@@ -11,6 +11,7 @@ from ratescape.mixtures import critical_alpha, tree_recovery_steps
 from ratescape.mixtures.edges import states_of
 from ratescape.mixtures.finite_data import TreeRecovery
 from ratescape.runtime.progress import Step
+from ratescape.runtime.tables import html_table
 from ratescape_explorer.pages.mixtures.part import Part, caption
 from ratescape_explorer.plots.mixtures import recovery_key, recovery_plot
 from ratescape_explorer.plots.sketch import LivePlot
@@ -21,7 +22,7 @@ from ratescape_explorer.shell.notice import StaleMarker
 from ratescape_explorer.shell.progress import JobProgress
 from ratescape_explorer.shell.settings import NO_SCRIPT
 from ratescape_explorer.shell.share import Downloads
-from ratescape_explorer.shell.text import html, table_html
+from ratescape_explorer.shell.text import html
 
 SITES = (1000, 10_000, 100_000)
 
@@ -77,8 +78,7 @@ class FiniteDataPart(Part):
             live.show(recovery_plot.sketch(study, sites, legend=False), study.model)
         self._key.object = recovery_key(study)
         table = pd.DataFrame(study.columns()).rename(columns={"alpha": "α"})
-        percent = {method: table[method].map("{:.0%}".format) for method in study.methods}
-        self._table.object = table_html(table.assign(sites=table.sites.map("{:,}".format), **percent))
+        self._table.object = html_table(table, {"sites": ",", **dict.fromkeys(study.methods, ".0%")})
         shares = ", ".join(
             f"{method} {share:.0%}"
             for method, share in zip(study.methods, study.found[:, -1, 1], strict=True)

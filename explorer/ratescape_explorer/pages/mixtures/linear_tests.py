@@ -16,6 +16,7 @@ from ratescape.mixtures.linear_tests import LinearTest
 from ratescape.mixtures.topologies import QUARTETS, T1
 from ratescape.runtime.errors import InputError
 from ratescape.runtime.progress import Step
+from ratescape.runtime.tables import html_table
 from ratescape_explorer.pages.mixtures.part import Part, caption
 from ratescape_explorer.pages.mixtures.settings import EVOLVED_UNDER, MixtureSettings
 from ratescape_explorer.plots.mixtures import scores_plot
@@ -26,7 +27,7 @@ from ratescape_explorer.shell.picker import FilePicker
 from ratescape_explorer.shell.progress import JobProgress
 from ratescape_explorer.shell.settings import NO_SCRIPT
 from ratescape_explorer.shell.share import Downloads
-from ratescape_explorer.shell.text import html, table_html
+from ratescape_explorer.shell.text import html
 
 _SHORT, _LONG = 0.1, 0.5
 _LAKE = (
@@ -148,7 +149,7 @@ class LinearTestsPart(Part):
         used = f"It used {result.sites:,.0f} sites{of_file}."
         self.say(escape(result.summary), "These are infinite data." if result.sites == float("inf") else used)
         self._plot.show(scores_plot.sketch(result))
-        self._table.object = table_html(pd.DataFrame(result.columns()).assign(split=QUARTETS), digits=3)
+        self._table.object = html_table({**result.columns(), "split": QUARTETS}, ".3g")
         credit = f" Data: {EXAMPLES[source].credit}." if source in EXAMPLES else ""
         self._notes.object = (
             f"<p><b>The score.</b> {_RULES.get(result.model, _WEIGHTED)}</p><br>"

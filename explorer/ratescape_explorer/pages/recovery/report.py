@@ -16,8 +16,8 @@ from ratescape.simulation import (
     summarise_estimates,
     summarise_runs,
 )
+from ratescape.simulation.surfaces import study_surface
 from ratescape_explorer.pages.recovery.design import Plan
-from ratescape_explorer.plots.recovery import study_surface
 
 _KEPT = 16
 _lock = threading.Lock()

@@ -5,16 +5,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from markupsafe import Markup
 
 from ratescape.likelihood.surfaces import Surface
 from ratescape.runtime.arrays import Floats
+from ratescape.runtime.tables import Cell, from_rows, html_table
 from ratescape.simulation import THESIS, Study, ThesisComparison
 from ratescape.simulation.study import RUNAWAY_FACTOR
 from ratescape.simulation.thesis import RULE
 from ratescape_explorer.pages.recovery.design import SWEEP_SITES, SWEEP_TAXA
 from ratescape_explorer.pages.recovery.report import Report
 from ratescape_explorer.plots.recovery import fit_label
-from ratescape_explorer.shell.text import table_html
 
 _SYMBOLS = {"rate1": "γ₁", "rate2": "γ₂", "weight1": "f", "mean_rate": "mean rate"}
 _UNDER_THE_STAR = 0.02  # of an axis
@@ -104,10 +105,9 @@ def _estimates(report: Report) -> str:
         rows = report.estimates[report.estimates["parameter"] == name]
         columns[symbol] = [f"{rows['truth'].iloc[0]:.3f}", *map(cell, rows.round(9).itertuples())]
     return (
-        f"<h2>Estimates</h2>{_unwrapped(columns)}"
+        f"<h2>Estimates</h2>{html_table(columns, css_class='unwrapped')}"
         '<p class="caption">Mean ± its Monte Carlo error (SD over replicates), with classes matched in order '
-        "of "
-        "rate. Where a rate ran away an average means nothing, so the row gives the median [5%, 95%].</p>"
+        "of rate. Where a rate ran away an average means nothing, so the row gives the median [5%, 95%].</p>"
     )
 
 
@@ -118,14 +118,15 @@ def _runs(report: Report) -> str:
         "": _labels(report),
         "Fits": runs["fits"],
         "Unconverged": runs["unconverged"],
-        "Iterations": ["" if math.isnan(count) else f"{count:,.0f}" for count in runs["median_iterations"]],
-        "Error": runs["error"].map("{:.3f}".format),
-        "Gain": (runs["mean_gain"].round(4) + 0.0).map("{:.4f}".format),
+        "Iterations": runs["median_iterations"],
+        "Error": runs["error"],
+        "Gain": runs["mean_gain"].round(4) + 0.0,  # adding 0 turns a rounded -0 into 0
         "Beat truth": runs["beat_truth"],
-        **{title: runs[name].map("{:.0%}".format) for title, name in shares.items()},
+        **{title: runs[name] for title, name in shares.items()},
     }
+    formats = {"Iterations": ",.0f", "Error": ".3f", "Gain": ".4f", **dict.fromkeys(shares, ".0%")}
     return (
-        f"<h2>How the fits went</h2>{_unwrapped(columns)}"
+        f"<h2>How the fits went</h2>{html_table(columns, formats, css_class='unwrapped')}"
         '<p class="caption">Iterations and error are medians. Gain is the mean log-likelihood above the '
         "truth’s. Each fit counts in at most one of the last three columns, and a rate has run away beyond "
         f"{RUNAWAY_FACTOR} times the fastest true one. For EM, converged means only that its stopping rule "
@@ -139,17 +140,13 @@ def _sweep_table(report: Report) -> str:
         f"{sites:,}" if sites < 10**6 else f"{sites:.0e}".replace("e+0", "e").replace("e+", "e")
         for sites in errors
     ]
-    errors.index = [f"{taxa} taxa" for taxa in errors.index]
+    table = html_table({"": [f"{taxa} taxa" for taxa in errors.index], **errors}, ".2g", row_titles=True)
     return (
-        f"<h2>Median error, by number of sites</h2>{table_html(errors, index=True, digits=2)}"
+        f"<h2>Median error, by number of sites</h2>{table}"
         f'<p class="caption">Converged fits with both rates free; {report.runs["unconverged"].sum():,} of '
         f"{len(report.fits):,} did not converge. Bars in the plots span the middle half of the replicates. "
         "Each tree is random, and its branches average t/2.</p>"
     )
-
-
-def _unwrapped(columns: dict[str, Any]) -> str:
-    return f'<div style="white-space: nowrap">{table_html(pd.DataFrame(columns))}</div>'
 
 
 def _labels(report: Report) -> list[str]:
@@ -176,23 +173,22 @@ def thesis(comparison: ThesisComparison) -> str:
 
 
 def _thesis_table(cells: pd.DataFrame) -> str:
-    def entry(cell: Any) -> str:
+    def entry(cell: Any) -> Cell:
         digits = 3 if cell.table == "5.1" else 2 if cell.column.startswith("range") else 0
         ours = f"{round(cell.ours, digits) + 0.0:.{digits}f}"
-        return (
-            f'<td title="{cell.verdict}; Monte Carlo error '
-            f'{cell.mc_error:.2g}">{_mark(cell.verdict)}&nbsp;{ours}'
-            f'<br><span class="muted">{cell.published:g}</span></td>'
-        )
+        both = _above(f"{_mark(cell.verdict)}&nbsp;{ours}", f"{cell.published:g}")
+        return Cell(both, tooltip=f"{cell.verdict}; Monte Carlo error {cell.mc_error:.2g}")
 
-    head = "".join(f"<th>{name}</th>" for name in ["Start γ / f", "", *cells["column"].unique()])
-    body = "".join(
-        '<tr style="border-bottom: 1px solid var(--rule); white-space: '
-        f'nowrap"><th style="text-align: left">{number}.&emsp;{start}</th>'
-        f'<td>ours<br><span class="muted">thesis</span></td>{"".join(map(entry, group.itertuples()))}</tr>'
+    rows = [
+        (f"{number}.\N{EM SPACE}{start}", _above("ours", "thesis"), *map(entry, group.itertuples()))
         for number, (start, group) in enumerate(cells.groupby("start", sort=False), 1)
-    )
-    return f'<div class="scroll"><table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>'
+    ]
+    titles = ["Start γ / f", "", *cells["column"].unique()]
+    return html_table(from_rows(titles, rows), css_class="ruled", row_titles=True)
+
+
+def _above(ours: str, published: str) -> Markup:
+    return Markup(f'{ours}<br><span class="muted">{published}</span>')
 
 
 def _mark(verdict: str) -> str:

@@ -2,14 +2,12 @@
 
 import math
 
-import pandas as pd
-
 from ratescape.identifiability.maxima import LEVEL
 from ratescape.identifiability.moments import pair_design
 from ratescape.identifiability.verdicts import merged
 from ratescape.models.rates import RateDistribution
 from ratescape_explorer.pages.surface.scene import Scene
-from ratescape_explorer.shell.text import table_html
+from ratescape_explorer.words.markup import base_table
 
 # A shorter step does not show on the plot.
 _CRAWL = 0.005
@@ -71,15 +69,10 @@ def _last_step(scene: Scene) -> str:
 
 
 def tables(scene: Scene) -> str:
-    def by_base(values: object, digits: int) -> str:
-        return table_html(
-            pd.DataFrame(values, index=list("ACGT"), columns=list("ACGT")), index=True, digits=digits
-        )
-
     return (
-        f"<h2>Rate matrix Q</h2>{by_base(scene.curves.model.q.round(3), 5)}"
+        f"<h2>Rate matrix Q</h2>{base_table(scene.curves.model.q.round(3), '.5g')}"
         '<p class="caption">From the row’s base to the column’s, at one substitution per unit time.</p><br>'
-        f"<h2>Site patterns</h2>{by_base(scene.curves.tables[0].round(1), 8)}"
+        f"<h2>Site patterns</h2>{base_table(scene.curves.tables[0].round(1), '.8g')}"
         '<p class="caption">Sites with the row’s base in one sequence and the column’s in the other. '
         "These 16 numbers are all the data.</p>"
     )

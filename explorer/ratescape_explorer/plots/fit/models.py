@@ -4,8 +4,9 @@ import holoviews as hv
 import numpy as np
 
 from ratescape.analysis.comparison import Scan
+from ratescape.analysis.fit_curves import gradient_curve
 from ratescape.analysis.result import Fit, Result, as_fit
-from ratescape.fitting.npmle import Ceiling, gradient_at_classes
+from ratescape.fitting.npmle import Ceiling
 from ratescape.runtime.arrays import Floats
 from ratescape.runtime.errors import InputError
 from ratescape_explorer.plots.fit.axes import RATE, RateAxis, framed, signed_log_ticks
@@ -74,33 +75,22 @@ def gradient_plot(result: Result, ceiling: Ceiling | None = None, *, height: int
     ceiling = ceiling or fit.ceiling()
     heavy = [rate for rate, weight in zip(ceiling.rates, ceiling.weights, strict=True) if weight > 1e-6]
     axis = RateAxis.around([0.0, *heavy], margin=8)
-    grid = np.array(ceiling.grid)
-    inside = (grid == 0) | ((axis.low <= grid) & (grid <= axis.high))
-    slope = hv.Dimension("slope", label="Gradient D(r)")
-    rate = RATE.clone(label="Rate r of a new class")
-    before, after = (np.array(values)[inside] for values in (ceiling.start_gradient, ceiling.gradient))
-    top, bottom = min(max(before.max(), 10.0), _HIGHEST_GRADIENT), min(before.min(), after.min(), -10.0)
-    x = axis.place(grid[inside])
-    x_before, before = _with_own_classes(fit, grid[inside], before)
+    axes = RATE.clone(label="Rate r of a new class"), hv.Dimension("slope", label="Gradient D(r)")
+
+    def curve(rates: Floats, slopes: Floats, label: str) -> hv.Curve:
+        inside = (rates == 0) | ((axis.low <= rates) & (rates <= axis.high))
+        return hv.Curve((axis.place(rates[inside]), np.arcsinh(slopes[inside])), *axes, label=label)
+
+    before = curve(*gradient_curve(fit, ceiling), fit.name).opts(**ESTIMATE.line)
+    after = curve(np.array(ceiling.grid), np.array(ceiling.gradient), "Ceiling")
+    classes = hv.Scatter((axis.place(heavy), np.zeros(len(heavy))), *axes, label="Its classes")
     layers = [
-        hv.Curve((axis.place(x_before), np.arcsinh(before)), rate, slope, label=fit.name).opts(
-            **ESTIMATE.line
-        ),
-        hv.Curve((x, np.arcsinh(after)), rate, slope, label="Ceiling").opts(color=SERIES[0], line_width=1.5),
+        before,
+        after.opts(color=SERIES[0], line_width=1.5),
         hv.HLine(0).opts(color=MUTED, line_width=1),
-        hv.Scatter((axis.place(heavy), np.zeros(len(heavy))), rate, slope, label="Its classes").opts(
-            color=SERIES[0], size=7
-        ),
+        classes.opts(color=SERIES[0], size=7),
     ]
+    top = min(max(np.sinh(before["slope"].max()), 10.0), _HIGHEST_GRADIENT)
+    bottom = min(np.sinh(before["slope"].min()), np.sinh(after["slope"].min()), -10.0)
     limits = np.arcsinh(bottom) - 0.3, np.arcsinh(top) + 0.5
     return framed(layers, height, ylim=limits, yticks=signed_log_ticks(bottom, top), **axis.options())
-
-
-def _with_own_classes(fit: Fit, grid: Floats, slopes: Floats) -> tuple[Floats, Floats]:
-    """On a large tree D dips sharply at each class, and the grid would step over the dips."""
-    if fit.spec.rates.is_continuous:
-        return grid, slopes
-    classes = fit.distribution.distinct()
-    rates, at_classes = classes.rates, gradient_at_classes(fit.curves, classes)
-    order = np.argsort(np.append(grid, rates))
-    return np.append(grid, rates)[order], np.append(slopes, at_classes)[order]

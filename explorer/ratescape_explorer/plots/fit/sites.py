@@ -6,14 +6,12 @@ import holoviews as hv
 import numpy as np
 import pandas as pd
 from bokeh.models import BoxZoomTool
-from scipy.interpolate import Akima1DInterpolator
 
+from ratescape.analysis.fit_curves import SiteCurve, class_rates, local_means
 from ratescape.analysis.result import Result, as_fit
 from ratescape.data.patterns import observed_bases
 from ratescape.optimisers.profiles import HALF_CHI_SQUARED_95
-from ratescape.runtime.errors import InputError
 from ratescape_explorer.plots.fit.axes import RATE, RateAxis, framed
-from ratescape_explorer.plots.fit.rates import classes_of
 from ratescape_explorer.plots.style import ESTIMATE, MAXIMUM, MUTED, SERIES
 
 SITE = hv.Dimension("site", label="Column of the alignment")
@@ -21,9 +19,7 @@ POSTERIOR_RATE = hv.Dimension("posterior_mean_rate", label="Posterior mean rate"
 MOST_DOTS = 5000
 
 _PERCENT = hv.Dimension("percent", label="% of columns")
-_WINDOWS = 120
 _DEEPEST = 20
-_LEVEL = 1e-3  # a curve this close to its value at saturation has levelled off
 _BARS = {"line_color": None, "hover_tooltips": [("columns", "@columns{0,0}")]}
 
 
@@ -51,15 +47,11 @@ def sites_plot(
     """
     sites = as_fit(result).sites() if sites is None else sites
     used, dots = drawn_sites(sites, span)
-    windows = used.groupby(np.arange(len(used)) // max(len(used) // _WINDOWS, 9)).mean()
-    # The line breaks across long stretches that hold no data.
-    jumps = windows["site"].diff()
-    breaks = windows[jumps > 8 * jumps.median()].rename(index=lambda row: row - 0.5) * np.nan
-    windows = pd.concat([windows, breaks]).sort_index()
     tooltips = [("column", "@site"), ("rate", "@posterior_mean_rate"), ("bases", "@observed_bases")]
     points = hv.Scatter(dots, SITE, [POSTERIOR_RATE, "observed_bases"], label="Site")
     points.opts(color=SERIES[0], size=4, alpha=0.5, line_color=None, hover_tooltips=tooltips)
-    line = hv.Curve(windows, SITE, POSTERIOR_RATE, label="Local mean").opts(color=SERIES[1], line_width=2)
+    line = hv.Curve(local_means(used), SITE, POSTERIOR_RATE, label="Local mean")
+    line.opts(color=SERIES[1], line_width=2)
     top = sites[POSTERIOR_RATE.name].max() or 1.0
     return framed(
         [points.opts(default_tools=[]), line.opts(default_tools=["xbox_zoom", "xpan", "reset"])],
@@ -84,35 +76,20 @@ def site_curve_plot(result: Result, site: int, *, height: int = 260) -> hv.Overl
     Sites share their axes, except that the rate axis grows to hold the whole top of a fast site's curve.
     """
     fit = as_fit(result)
-    of_site, table = fit.curves.patterns.of_site, fit.fine_table
-    if not 1 <= site <= len(of_site):
-        raise InputError(f"There is no column {site}: the alignment has columns 1 to {len(of_site):,}.")
-    if (pattern := of_site[site - 1]) < 0:
-        raise InputError(f"Column {site:,} has too few observed bases, so the fit leaves it out.")
-    one_change = 1 / (fit.curves.lengths.sum() or 1.0)
-    heights = table.values[:, pattern]
-    near_top = (heights > heights.max() - 2 * HALF_CHI_SQUARED_95) & (abs(heights - heights[-1]) > _LEVEL)
-    fastest = table.rates[near_top].max(initial=12 * max(fit.distribution.mean, one_change))
-    axis = RateAxis.around([one_change / 10, fastest])
+    curve = SiteCurve(fit, site)
+    axis = RateAxis.around(curve.span())
     rates = np.geomspace(axis.low, axis.high, 500)
-    knots = np.log(table.rates)
-    values = Akima1DInterpolator(knots, heights)(np.clip(np.log(rates), *knots[[0, -1]]))
-    peak = max(values.max(), heights.max(), table.at_zero[pattern])
-    depth = hv.Dimension("depth", label="Log-likelihood − maximum")
+    values, best = curve.below_maximum(rates)
+    axes = RATE, hv.Dimension("depth", label="Log-likelihood − maximum")
     layers = [
-        hv.Curve((rates, values - peak), RATE, depth, label=f"Column {site:,}").opts(
-            color=SERIES[0], line_width=2.5
-        ),
+        hv.Curve((rates, values), *axes, label=f"Column {site:,}").opts(color=SERIES[0], line_width=2.5),
         hv.HLine(-HALF_CHI_SQUARED_95).opts(color=MUTED, line_width=1, line_dash="dashed"),
     ]
-    if not fit.spec.rates.is_continuous:
-        at = axis.place(classes_of(fit).rates)
-        classes = at, np.interp(np.log(at), np.log(rates), values - peak)
-        layers.append(
-            hv.Scatter(classes, RATE, depth, label="Classes").opts(**{**ESTIMATE.points, "size": 11})
-        )
-    if 0 < (best := values.argmax()) < len(rates) - 1 and values[best] > max(values[0], values[-1]) + _LEVEL:
-        layers.append(hv.Scatter([(rates[best], 0)], RATE, depth).opts(**MAXIMUM.points))
+    if len(at := axis.place(class_rates(fit))):
+        classes = hv.Scatter((at, np.interp(np.log(at), np.log(rates), values)), *axes, label="Classes")
+        layers.append(classes.opts(**ESTIMATE.points | {"size": 11}))
+    if best:
+        layers.append(hv.Scatter([(best, 0)], *axes).opts(**MAXIMUM.points))
     return framed(layers, height, ylim=(-_DEEPEST, 2), **axis.options())
 
 

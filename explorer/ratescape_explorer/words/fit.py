@@ -1,21 +1,24 @@
-"""The sentences and tables that go with the pictures, as HTML, for the page and the report alike."""
+"""A fit or a scan in sentences and tables."""
 
 import math
 from collections.abc import Iterable
 from html import escape
 from pathlib import PurePath
+from typing import Any
 
 import pandas as pd
+from markupsafe import Markup
 
 from ratescape.analysis.comparison import Scan
 from ratescape.analysis.diagnostics import Diagnostics
+from ratescape.analysis.fit_curves import class_rates
 from ratescape.analysis.result import Fit
 from ratescape.data.examples import EXAMPLES, Example, example
 from ratescape.likelihood.curves import rate_range
+from ratescape.runtime.tables import from_rows, html_table
 from ratescape_explorer.plots.fit.rates import class_bounds, class_name, classes_of
-from ratescape_explorer.shell.text import table_html
+from ratescape_explorer.words.markup import caption, paragraph
 
-_CODE = "display:block;max-height:6.2em;overflow:auto;user-select:all"
 GRADIENT_CAPTION = (
     "D(r) is the slope of the log-likelihood towards a new class at rate r. Where it rises above 0, such a "
     "class would help. At the ceiling it does so nowhere. Values above 10⁹ are cut off."
@@ -29,24 +32,12 @@ HISTOGRAM_CAPTION = (
 )
 
 
-def caption(text: str) -> str:
-    return f'<p class="caption">{escape(text)}</p>'
-
-
-def _paragraph(*sentences: str) -> str:
-    return f"<p>{escape(' '.join(filter(None, sentences)))}</p>"
-
-
 def _number(value: float) -> str:
     return "∞" if value == math.inf else f"{value:,.0f}" if value >= 1000 else f"{value:.3g}"
 
 
 def _signed(value: float, digits: int = 2) -> str:
     return f"{value:,.{digits}f}".replace("-", "−") if math.isfinite(value) else ""
-
-
-def _counted(count: int) -> str:
-    return "1 class" if count == 1 else f"{count} classes"
 
 
 def headline(fit: Fit) -> str:
@@ -92,7 +83,7 @@ def verdict(found: Diagnostics) -> str:
         name = (
             f"continuous gamma (shape {_number(alternative.alpha)})"
             if alternative.alpha
-            else f"fit of {_counted(len(alternative.rates))}"
+            else f"fit of {len(alternative.rates)} class{'es' * (len(alternative.rates) > 1)}"
         )
         sentences.append(
             f"On the same tree and Q, the best {name} scores {_against(alternative.log_likelihood, fit)}."
@@ -103,7 +94,7 @@ def verdict(found: Diagnostics) -> str:
         sentences.append(
             f"No distribution of rates could gain more than {most} log units with these branch lengths and Q."
         )
-    return _paragraph(*sentences)
+    return paragraph(*sentences)
 
 
 def ceiling(found: Diagnostics) -> str:
@@ -125,7 +116,7 @@ def ceiling(found: Diagnostics) -> str:
             sentences.append(
                 f"The ceiling for {top.name} is {highest:.2f}, and no model listed exceeds that."
             )
-    return heading + _paragraph(*sentences)
+    return heading + paragraph(*sentences)
 
 
 def _against(value: float, fit: Fit) -> str:
@@ -155,8 +146,8 @@ def estimates_table(found: Diagnostics) -> str:
             )
             for name, value in values.items()
         ]
-        tables.append(_table(rows, ["", "Estimate", "95% interval"]))
-    if not fit.spec.rates.is_continuous:
+        tables.append(_table(from_rows(["", "Estimate", "95% interval"], rows)))
+    if len(class_rates(fit)):
         rates, weights = classes_of(fit).arrays()
         rate_ends, weight_ends = (class_bounds(fit, uncertainty, name).T for name in ("rate", "weight"))
         classes = [
@@ -171,7 +162,7 @@ def estimates_table(found: Diagnostics) -> str:
             for j in range(len(rates))
         ]
         titles = ["Class", "Rate γ", "95% interval", "Weight f", "95% interval", "Sites"]
-        tables.append(_table(classes, titles))
+        tables.append(_table(from_rows(titles, classes)))
     return "".join(tables)
 
 
@@ -186,11 +177,10 @@ def uncertainty_caption(found: Diagnostics) -> str:
     return caption(text)
 
 
-def _table(rows: Iterable[Iterable[object]], titles: list[str]) -> str:
+def _table(columns: Iterable[tuple[str, Any]]) -> str:
     """Columns with nothing in them are left out."""
-    table = pd.DataFrame(rows, columns=titles).astype(str)
-    markup = table_html(table.loc[:, (table != "").any().to_numpy()])
-    return f'<div style="white-space:nowrap">{markup}</div>'
+    filled = [(title, cells) for title, cells in columns if any(map(str, cells))]
+    return html_table(filled, css_class="unwrapped")
 
 
 def models_table(scan: Scan[Fit]) -> str:
@@ -198,31 +188,19 @@ def models_table(scan: Scan[Fit]) -> str:
     table = scan.table()
     behind = table[["aic", "aicc", "bic"]].assign(cv=-table["cv_log_likelihood"])
     behind -= behind.min()
-    rows = [
-        (
-            f"{'▶ ' * (fit.name == scan.chosen)}{fit.name}",
-            fit.n_parameters,
-            _signed(fit.log_likelihood),
-            _signed(fit.aic, 1),
-            _signed(fit.bic, 1),
-            *(_signed(value, 1) for value in (distances.aic, distances.aicc, distances.bic)),
-            f"{_signed(distances.cv, 1)} ± {error:,.1f}" if math.isfinite(distances.cv) else "",
-            "" if fit.converged else "not converged",
-        )
-        for fit, distances, error in zip(scan.fits, behind.itertuples(), table["cv_error"], strict=True)
-    ]
-    titles = [
-        "Model",
-        "Parameters",
-        "Log-likelihood",
-        "AIC",
-        "BIC",
-        "ΔAIC",
-        "ΔAICc",
-        "ΔBIC",
-        "Held-out loss",
-        "",
-    ]
+    columns = {
+        "Model": [f"{'▶ ' * (fit.name == scan.chosen)}{fit.name}" for fit in scan.fits],
+        "Parameters": [fit.n_parameters for fit in scan.fits],
+        "Log-likelihood": table["log_likelihood"].map(_signed),
+        "AIC": table["aic"].apply(_signed, digits=1),
+        "BIC": table["bic"].apply(_signed, digits=1),
+        **{f"Δ{name}": behind[name.lower()].apply(_signed, digits=1) for name in ("AIC", "AICc", "BIC")},
+        "Held-out loss": [
+            f"{loss:,.1f} ± {error:,.1f}" if math.isfinite(loss) else ""
+            for loss, error in zip(behind["cv"], table["cv_error"], strict=True)
+        ],
+        "": ["" if fit.converged else "not converged" for fit in scan.fits],
+    }
     marked = "the model chosen" if scan.finished else "the lowest BIC when the scan was stopped"
     text = f"▶ marks {marked}, and Δ is the distance from the best."
     if scan.held_out:
@@ -233,7 +211,7 @@ def models_table(scan: Scan[Fit]) -> str:
     for cause in dict.fromkeys(scan.skipped.values()):
         names = [name for name, why in scan.skipped.items() if why == cause]
         text += f" No fit for {', '.join(names)}: {cause.rstrip('.')}."
-    return _table(rows, titles) + caption(text)
+    return _table(columns.items()) + caption(text)
 
 
 def ladder_table(scan: Scan[Fit]) -> str:
@@ -242,7 +220,7 @@ def ladder_table(scan: Scan[Fit]) -> str:
         (fit.name, *(", ".join(map(_number, part)) for part in fit.distribution.distinct().arrays()))
         for fit in scan.ladder
     ]
-    return _table(rows, ["Model", "Rates γ", "Weights f"])
+    return _table(from_rows(["Model", "Rates γ", "Weights f"], rows))
 
 
 def site_sentence(row: pd.Series, taxa: int) -> str:
@@ -254,7 +232,7 @@ def site_sentence(row: pd.Series, taxa: int) -> str:
         "unbounded": f"On its own, it looks saturated: its rate has no upper bound (95% interval {ends}).",
         "no information": "On its own, it says nothing about its rate.",
     }
-    return _paragraph(
+    return paragraph(
         f"Column {row['site']:,} has a base in {row['observed_bases']:,} of {taxa:,} sequences.",
         own[row["ml_rate_status"]],
         f"Under the fitted distribution its mean rate is {_number(row['posterior_mean_rate'])}.",
@@ -292,15 +270,11 @@ def details(fit: Fit) -> str:
     if not fit.finished:
         facts["Unfinished"] = f"the {'scan' if fit.scan else 'fit'} was stopped early"
     strings = {"IQ-TREE": fit.iqtree["model"], "RAxML-NG": fit.raxml_model}
-    cells = {name: escape(text) for name, text in facts.items()}
-    cells |= {name: f'<code style="{_CODE}">{escape(text)}</code>' for name, text in strings.items()}
-    rows = "".join(
-        f'<tr><th style="vertical-align:top;white-space:nowrap">{name}</th>'
-        f'<td style="text-align:left;overflow-wrap:anywhere">{cell}</td></tr>'
-        for name, cell in cells.items()
-    )
+    facts |= {name: Markup("<code>{}</code>").format(text) for name, text in strings.items()}
     advice = "Both programs rescale rates to a mean of 1, so use these strings with the tree in iqtree.nwk."
-    return f"<table>{rows}</table>{caption(advice)}"
+    return html_table(from_rows(["", ""], facts.items()), css_class="facts", row_titles=True) + caption(
+        advice
+    )
 
 
 def file_name(source: str) -> str:

@@ -1,0 +1,1 @@
+"""Results as sentences and tables in HTML, for the pages and the report alike."""
