@@ -1,6 +1,5 @@
 import multiprocessing
-import time
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -102,14 +101,19 @@ def test_rows_stream_and_a_long_fit_can_be_left():
 
 
 def test_closing_cancels_waiting_tasks():
-    with ThreadPoolExecutor(1) as executor:
-        futures, submit = [], executor.submit
-        submit(time.sleep, 0.6)
-        executor.submit = lambda *task: futures.append(submit(*task)) or futures[-1]
-        steps = recovery_steps(replace(PAIRS, replicates=1000), executor=executor)
-        next(steps)
-        steps.close()
-        assert sum(future.cancelled() for future in futures) > 40
+    futures = []
+
+    class FirstTaskOnly(Executor):
+        def submit(self, function, *arguments):
+            futures.append(Future())
+            if len(futures) == 1:
+                futures[0].set_result(function(*arguments))
+            return futures[-1]
+
+    steps = recovery_steps(replace(PAIRS, replicates=1000), executor=FirstTaskOnly())
+    assert len(next(steps).answer()) == 60
+    steps.close()
+    assert [future.cancelled() for future in futures] == [False] + [True] * 49
 
 
 @settings(derandomize=True, deadline=None, max_examples=50)

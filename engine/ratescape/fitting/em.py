@@ -6,16 +6,17 @@ It is here to be taught and compared: on a ridge it crawls, and its stopping rul
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from ratescape.fitting.em_kernels import iterate_pairs, maximise
+from ratescape.fitting.em_kernels import Problem, iterate_pairs, maximise
 from ratescape.likelihood.curves import BranchCurves, log_likelihood
 from ratescape.likelihood.pairs import PairCurves
 from ratescape.models.rates import RateDistribution
 from ratescape.runtime.errors import InputError
-from ratescape.runtime.html import summary_html
 from ratescape.runtime.progress import Step, finish
+from ratescape.runtime.tables import Tabular
 
 TOLERANCE = 1e-5
 MAX_ITERATIONS = 100_000
@@ -24,7 +25,7 @@ MAX_RATE = 1000.0
 
 
 @dataclass(frozen=True)
-class EMState:
+class EMState(Tabular):
     """Where EM stands after `iteration` rounds. `log_likelihood` is exact, and leaves out any penalty.
 
     `converged` says only that the stopping rule was met, which can happen far from the maximum.
@@ -34,13 +35,14 @@ class EMState:
     log_likelihood: float
     iteration: int
     converged: bool
+    _formats = ".6g"
 
-    def _repr_html_(self) -> str:
+    def sentence(self) -> str:
         status = "met its stopping rule" if self.converged else "has not met its stopping rule"
-        return summary_html(
-            f"EM {status} at iteration {self.iteration:,}, with log-likelihood {self.log_likelihood:.4f}.",
-            {"rate": self.distribution.rates, "weight": self.distribution.weights},
-        )
+        return f"EM {status} at iteration {self.iteration:,}, with log-likelihood {self.log_likelihood:.4f}."
+
+    def columns(self) -> dict[str, list[Any]]:
+        return {"rate": list(self.distribution.rates), "weight": list(self.distribution.weights)}
 
 
 def em_steps(
@@ -58,26 +60,18 @@ def em_steps(
     at most `tolerance` (Euclidean). Classes keep their order. A rate or a weight that starts at 0 stays at 0.
     A start that makes the data impossible has log-likelihood -inf, and is the only step.
     """
-    check_options(penalty, tolerance, max_iterations, max_rate)
+    check_options(penalty=penalty, tolerance=tolerance, max_iterations=max_iterations, max_rate=max_rate)
     rates, weights = start.arrays()
-    lengths = np.array(curves.lengths, dtype=float)
+    problem = _problem(curves, penalty, max_rate)
     distribution, converged = start, False
     for iteration in range(int(max_iterations) + 1):
         expected = curves.expectation(distribution)
-        yield _step(EMState(distribution, expected.log_likelihood, iteration, converged))
+        state = EMState(distribution, expected.log_likelihood, iteration, converged)
+        yield Step.holding(state, f"EM iteration {iteration}", None, state.log_likelihood)
         if converged or not math.isfinite(expected.log_likelihood):
             return
-        moved = maximise(
-            *curves.model.spectrum.modes,
-            lengths,
-            np.ascontiguousarray(expected.class_counts),
-            np.ascontiguousarray(expected.end_counts),
-            float(penalty),
-            float(max_rate),
-            rates,
-            weights,
-            np.empty((4, 4)),
-        )
+        class_counts, end_counts = map(np.ascontiguousarray, (expected.class_counts, expected.end_counts))
+        moved = maximise(problem, class_counts, end_counts, rates, weights)
         distribution, converged = RateDistribution(rates, weights), moved <= tolerance
 
 
@@ -92,44 +86,31 @@ def fit_em(
 ) -> EMState:
     """The last state of `em_steps`. For pairs the whole loop runs compiled."""
     if not isinstance(curves, PairCurves):
-        return finish(
-            em_steps(
-                curves,
-                start,
-                penalty=penalty,
-                tolerance=tolerance,
-                max_iterations=max_iterations,
-                max_rate=max_rate,
-            )
+        steps = em_steps(
+            curves,
+            start,
+            penalty=penalty,
+            tolerance=tolerance,
+            max_iterations=max_iterations,
+            max_rate=max_rate,
         )
-    check_options(penalty, tolerance, max_iterations, max_rate)
+        return finish(steps)
+    check_options(penalty=penalty, tolerance=tolerance, max_iterations=max_iterations, max_rate=max_rate)
     rates, weights = start.arrays()
+    problem, tables = _problem(curves, penalty, max_rate), np.ascontiguousarray(curves.tables)
     iteration, converged = iterate_pairs(
-        *curves.model.spectrum.modes,
-        curves.lengths,
-        np.ascontiguousarray(curves.tables),
-        float(penalty),
-        float(max_rate),
-        float(tolerance),
-        int(max_iterations),
-        rates,
-        weights,
+        problem, tables, float(tolerance), int(max_iterations), rates, weights
     )
     distribution = RateDistribution(rates, weights)
     return EMState(distribution, log_likelihood(curves, distribution), iteration, converged)
 
 
-def check_options(penalty: float, tolerance: float, max_iterations: int, max_rate: float) -> None:
-    options = {
-        "penalty": penalty,
-        "tolerance": tolerance,
-        "max_iterations": max_iterations,
-        "max_rate": max_rate,
-    }
+def check_options(**options: float) -> None:
     for name, value in options.items():
         if not 0 <= value <= 1e18:
             raise InputError(f"EM: {name} must be a number from 0 to 1e18, not {value}.")
 
 
-def _step(state: EMState) -> Step[EMState]:
-    return Step(f"EM iteration {state.iteration}", None, state.log_likelihood, lambda: state)
+def _problem(curves: BranchCurves, penalty: float, max_rate: float) -> Problem:
+    lengths = np.array(curves.lengths, dtype=float)
+    return Problem(*curves.model.spectrum.modes, lengths, float(penalty), float(max_rate), np.empty((4, 4)))

@@ -1,10 +1,11 @@
 """The compiled parts of EM: the one M-step, and the whole loop for pairs.
 
 The M-step maximises, class by class, W(rate) = sum of end counts x log P(rate x length) - penalty x rate^2.
-`matrix` is 4 x 4 scratch space throughout.
+One class's `counts` are (branches, 4, 4): its expected sites with each pair of bases at a branch's two ends.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,17 +14,33 @@ from ratescape.runtime.arrays import Floats
 from ratescape.runtime.jit import inline_kernel, kernel
 
 _TINY = 1e-300
+# The rest were chosen by judgement. They set how long an M-step takes, and hardly where it ends.
 _MAX_NEWTON_STEPS = 100
 # Relative sizes of a Newton step: one that cannot overshoot, and one that leaves an error of its square.
 _SAFE_STEP = 1e-2
 _LAST_STEP = 1e-6
+# A rate changes by at most this factor in one step.
+_STRIDE = 4.0
+
+
+class Problem(NamedTuple):
+    """What EM holds fixed. `eigenvalues` (3,) and `projectors` (3, 4, 4) are those of Q's `Spectrum`.
+
+    `lengths` is (branches,). No rate is raised above `max_rate`. Every kernel writes to `matrix` (4, 4).
+    """
+
+    eigenvalues: Floats
+    projectors: Floats
+    lengths: Floats
+    penalty: float
+    max_rate: float
+    matrix: Floats
 
 
 @inline_kernel
-def _derivatives(
-    eigenvalues: Floats, projectors: Floats, lengths: Floats, counts: Floats, rate: float, matrix: Floats
-) -> tuple[float, float]:
+def _derivatives(problem: Problem, counts: Floats, rate: float) -> tuple[float, float]:
     """rate x W' and rate^2 x W'', without the penalty. So scaled, they stay finite as the rate nears 0."""
+    eigenvalues, projectors, lengths, _, _, matrix = problem
     slope = curvature = 0.0
     for branch in range(len(lengths)):
         time = rate * lengths[branch]
@@ -43,15 +60,9 @@ def _derivatives(
 
 
 @kernel
-def _objective(
-    eigenvalues: Floats,
-    projectors: Floats,
-    lengths: Floats,
-    counts: Floats,
-    penalty: float,
-    rate: float,
-    matrix: Floats,
-) -> float:
+def _objective(problem: Problem, counts: Floats, rate: float) -> float:
+    """W(rate)."""
+    eigenvalues, projectors, lengths, penalty, _, matrix = problem
     total = -penalty * rate * rate
     for branch in range(len(lengths)):
         fill_transition(eigenvalues, projectors, rate * lengths[branch], matrix)
@@ -62,17 +73,9 @@ def _objective(
 
 
 @inline_kernel
-def _best_rate(
-    eigenvalues: Floats,
-    projectors: Floats,
-    lengths: Floats,
-    counts: Floats,
-    penalty: float,
-    max_rate: float,
-    rate: float,
-    matrix: Floats,
-) -> float:
-    """Climb W from `rate`. `counts` is (branches, 4, 4)."""
+def _best_rate(problem: Problem, counts: Floats, rate: float) -> float:
+    """Climb W from `rate`."""
+    lengths, penalty = problem.lengths, problem.penalty
     changes = exposure = 0.0
     for branch in range(len(lengths)):
         for i in range(4):
@@ -81,19 +84,19 @@ def _best_rate(
                 changes += lengths[branch] * (counts[branch, i, j] + counts[branch, j, i])
     if rate == 0 or changes <= 0:  # W falls from 0 on, or else is flat
         return 0.0 if exposure > 0 or penalty > 0 else rate
-    ceiling = max(max_rate, rate)
+    ceiling = max(problem.max_rate, rate)
     for _ in range(_MAX_NEWTON_STEPS):
-        slope, curvature = _derivatives(eigenvalues, projectors, lengths, counts, rate, matrix)
+        slope, curvature = _derivatives(problem, counts, rate)
         slope -= 2 * penalty * rate * rate
         curvature -= 2 * penalty * rate * rate
         # Newton's step in 1/rate, which is exact on short branches, where W = a log(rate) - b rate.
-        newton = curvature < 0 and 3 * curvature < slope < -0.75 * curvature
-        factor = curvature / (curvature + slope) if newton else 4.0 if slope > 0 else 0.25
+        newton = curvature < 0 and (_STRIDE - 1) * curvature < slope < (1 / _STRIDE - 1) * curvature
+        factor = curvature / (curvature + slope) if newton else _STRIDE if slope > 0 else 1 / _STRIDE
         trial = min(rate * factor, ceiling)
         if not newton or abs(factor - 1) > _SAFE_STEP:
             # W need not be concave. The allowance for rounding lets a rate leave the plateau of saturation.
-            floor = _objective(eigenvalues, projectors, lengths, counts, penalty, rate, matrix) * (1 + 1e-14)
-            while not _objective(eigenvalues, projectors, lengths, counts, penalty, trial, matrix) >= floor:
+            floor = _objective(problem, counts, rate) * (1 + 1e-14)
+            while not _objective(problem, counts, trial) >= floor:
                 trial = (trial + rate) / 2
                 if abs(trial - rate) <= _LAST_STEP * rate + _TINY:
                     return rate
@@ -105,18 +108,12 @@ def _best_rate(
 
 @inline_kernel
 def maximise(
-    eigenvalues: Floats,
-    projectors: Floats,
-    lengths: Floats,
-    class_counts: Floats,
-    end_counts: Floats,
-    penalty: float,
-    max_rate: float,
-    rates: Floats,
-    weights: Floats,
-    matrix: Floats,
+    problem: Problem, class_counts: Floats, end_counts: Floats, rates: Floats, weights: Floats
 ) -> float:
-    """The M-step. Update `rates` and `weights` in place, and return how far the rates moved."""
+    """The M-step. Writes to `rates` and `weights`, both (classes,), and returns how far the rates moved.
+
+    `class_counts` (classes,) and `end_counts` (classes, branches, 4, 4) are the E-step's expected sites.
+    """
     sites = squared = 0.0
     for group in range(len(rates)):
         sites += class_counts[group]
@@ -124,29 +121,22 @@ def maximise(
         if sites > 0:
             weights[group] = class_counts[group] / sites
         old = rates[group]
-        rates[group] = _best_rate(
-            eigenvalues, projectors, lengths, end_counts[group], penalty, max_rate, old, matrix
-        )
+        rates[group] = _best_rate(problem, end_counts[group], old)
         squared += (rates[group] - old) ** 2
     return math.sqrt(squared)
 
 
 @kernel
 def iterate_pairs(
-    eigenvalues: Floats,
-    projectors: Floats,
-    lengths: Floats,
-    tables: Floats,
-    penalty: float,
-    max_rate: float,
-    tolerance: float,
-    max_iterations: int,
-    rates: Floats,
-    weights: Floats,
+    problem: Problem, tables: Floats, tolerance: float, max_iterations: int, rates: Floats, weights: Floats
 ) -> tuple[int, bool]:
-    """Run EM on `tables` (pairs, 4, 4) in place. Return the iterations, and whether the rule stopped it."""
-    classes = len(rates)
-    matrix, scale = np.empty((4, 4)), np.empty((4, 4))
+    """Run EM on `tables` (pairs, 4, 4), the sites with each two bases. Each pair is one branch.
+
+    Starts from `rates` and `weights`, both (classes,), and writes to them. Returns the iterations, and
+    whether it stopped because the rates moved by at most `tolerance`.
+    """
+    eigenvalues, projectors, lengths, _, _, matrix = problem
+    classes, scale = len(rates), np.empty((4, 4))
     class_counts, end_counts = np.empty(classes), np.empty((classes, len(lengths), 4, 4))
     for iteration in range(max_iterations):
         for group in range(classes):
@@ -173,18 +163,6 @@ def iterate_pairs(
                         end_counts[group, pair, i, j] *= scale[i, j]
                         total += end_counts[group, pair, i, j]
                 class_counts[group] += total
-        moved = maximise(
-            eigenvalues,
-            projectors,
-            lengths,
-            class_counts,
-            end_counts,
-            penalty,
-            max_rate,
-            rates,
-            weights,
-            matrix,
-        )
-        if moved <= tolerance:
+        if maximise(problem, class_counts, end_counts, rates, weights) <= tolerance:
             return iteration + 1, True
     return max_iterations, False

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from statistics import NormalDist
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +14,7 @@ from ratescape.models.rates import RateDistribution
 from ratescape.models.substitution import SubstitutionModel
 from ratescape.runtime.arrays import Floats
 from ratescape.runtime.errors import InputError
-from ratescape.runtime.html import summary_html
+from ratescape.runtime.tables import Tabular
 
 # Pattern probabilities this close are equal but for rounding.
 ROUNDING = 1e-14
@@ -25,7 +26,7 @@ _SQUARED_LEAD = NormalDist().inv_cdf(0.95) ** 2
 
 
 @dataclass(frozen=True, eq=False)
-class Comparison:
+class Comparison(Tabular):
     """A truth and a rival. `truth_tables` and `rival_tables` are (pairs, 4, 4) pattern probabilities.
 
     `divergence` is Kullback-Leibler: the log-likelihood that the rival loses for each site, summed over
@@ -43,6 +44,7 @@ class Comparison:
     divergence: float
     sites: float
     twins: bool
+    _formats = ".6g"
 
     @property
     def largest_difference(self) -> float:
@@ -56,15 +58,15 @@ class Comparison:
             return "The rival is the truth itself."
         return f"Possible to tell apart: it would take {spoken_count(self.sites)} sites."
 
-    def _repr_html_(self) -> str:
-        return summary_html(
-            f"{self} Their pattern probabilities differ by at most {self.largest_difference:.2g}.",
-            {
-                "": ["truth"] * self.truth.classes + ["rival"] * self.rival.classes,
-                "rate": self.truth.rates + self.rival.rates,
-                "weight": self.truth.weights + self.rival.weights,
-            },
-        )
+    def sentence(self) -> str:
+        return f"{self} Their pattern probabilities differ by at most {self.largest_difference:.2g}."
+
+    def columns(self) -> dict[str, list[Any]]:
+        return {
+            "distribution": ["truth"] * self.truth.classes + ["rival"] * self.rival.classes,
+            "rate": [*self.truth.rates, *self.rival.rates],
+            "weight": [*self.truth.weights, *self.rival.weights],
+        }
 
 
 def compare(

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,11 +13,11 @@ from ratescape.models.rates import RateDistribution
 from ratescape.models.substitution import SubstitutionModel
 from ratescape.runtime.arrays import Floats
 from ratescape.runtime.errors import InputError
-from ratescape.runtime.html import summary_html
+from ratescape.runtime.tables import Tabular
 
 
 @dataclass(frozen=True, eq=False)
-class Information:
+class Information(Tabular):
     """The information in one site of each pair, about the free `parameters`.
 
     `eigenvalues` ascend, and column i of `eigenvectors` belongs to eigenvalue i, so the first column points
@@ -47,11 +48,14 @@ class Information:
             raise InputError(f"Give one of {', '.join(errors)}, and a standard error above 0.")
         return (errors[parameter] / standard_error) ** 2
 
-    def _repr_html_(self) -> str:
-        return summary_html(
-            "Fisher information for each site. Each row is a direction; the data say least about the first.",
-            {"eigenvalue": self.eigenvalues, **dict(zip(self.parameters, self.eigenvectors, strict=True))},
+    def sentence(self) -> str:
+        return (
+            "Fisher information for each site. Each row is a direction; the data say least about the first."
         )
+
+    def columns(self) -> dict[str, list[Any]]:
+        directions = zip(self.parameters, self.eigenvectors.tolist(), strict=True)
+        return {"eigenvalue": self.eigenvalues.tolist(), **dict(directions)}
 
 
 def fisher_information(

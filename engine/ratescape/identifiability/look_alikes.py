@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,7 +16,7 @@ from ratescape.models.rates import RateDistribution
 from ratescape.models.substitution import SubstitutionModel
 from ratescape.runtime.arrays import Floats
 from ratescape.runtime.errors import InputError
-from ratescape.runtime.html import summary_html
+from ratescape.runtime.tables import Tabular
 
 
 def look_alike(
@@ -45,7 +46,7 @@ def look_alike(
 
 
 @dataclass(frozen=True, eq=False)
-class Profile:
+class Profile(Tabular):
     """For each value of one parameter, the best rival with all the others maximised out."""
 
     parameter: str
@@ -56,15 +57,15 @@ class Profile:
         """The expected profile log-likelihood below the truth's, for pairs of this length."""
         return -sites * np.array([rival.divergence for rival in self.rivals])
 
-    def _repr_html_(self) -> str:
-        return summary_html(
-            f"The profile of {self.parameter}, with the other rates and weights maximised out.",
-            {
-                self.parameter: self.values,
-                "log-likelihood for each site": self.log_likelihood(1),
-                "sites to reject": [rival.sites for rival in self.rivals],
-            },
-        )
+    def sentence(self) -> str:
+        return f"The profile of {self.parameter}, with the other rates and weights maximised out."
+
+    def columns(self) -> dict[str, list[Any]]:
+        return {
+            self.parameter: self.values.tolist(),
+            "log-likelihood for each site": self.log_likelihood(1).tolist(),
+            "sites to reject": [rival.sites for rival in self.rivals],
+        }
 
 
 def profile(

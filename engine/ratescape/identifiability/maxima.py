@@ -1,13 +1,14 @@
 """The maximum of a two-class likelihood for pairs, and whether other points tie with it."""
 
 from dataclasses import dataclass
+from typing import Any
 
-from ratescape.identifiability.moments import pair_design
-from ratescape.identifiability.verdicts import merged
+from ratescape.identifiability.moments import pair_design, parameter_names
 from ratescape.likelihood.curves import log_likelihood
 from ratescape.likelihood.pairs import PairCurves
 from ratescape.models.rates import RateDistribution
 from ratescape.optimisers.free_rates import fit_mixture, refine
+from ratescape.runtime.tables import Tabular
 
 # Log-likelihoods this close differ only by where the optimiser stopped.
 LEVEL = 1e-6
@@ -16,11 +17,19 @@ _SAME_RATE = 1e-3
 
 
 @dataclass(frozen=True)
-class PairMaximum:
+class PairMaximum(Tabular):
     """`points` is the maximum, or the two that tie. It is empty when a whole region of rates ties."""
 
     points: tuple[RateDistribution, ...]
     log_likelihood: float
+
+    def sentence(self) -> str:
+        where = ("over a whole region of rates", "at one point", "at two points")[len(self.points)]
+        return f"The log-likelihood reaches its maximum, {self.log_likelihood:.4f}, {where}."
+
+    def columns(self) -> dict[str, list[Any]]:
+        values = [point.rates + point.weights for point in self.points]
+        return {name: [row[index] for row in values] for index, name in enumerate(parameter_names(2))}
 
 
 def pair_maximum(
@@ -41,7 +50,7 @@ def pair_maximum(
     design = pair_design(curves.model, curves.lengths)
     equations, unknowns = len(design.marks), 3 if weight is None else 2
     # The rule for pairs: twins exist unless there are two equations for each rate, or one for 0 and infinity.
-    needed = sum(1 + (0 < rate < design.seemingly_infinite_rate) for rate in merged(best).rates)
+    needed = sum(1 + (0 < rate < design.seemingly_infinite_rate) for rate in best.distinct().rates)
     if equations < min(unknowns, needed):
         return PairMaximum((), peak)
     # With only as many equations as unknowns, each side of a slice's diagonal can meet them.

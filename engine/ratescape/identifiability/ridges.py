@@ -1,6 +1,7 @@
 """The ridge of a two-class likelihood: the best rival at each first rate, all found at once for sliders."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,14 +12,14 @@ from ratescape.models.rates import RateDistribution
 from ratescape.models.substitution import SubstitutionModel
 from ratescape.runtime.arrays import Bools, Floats
 from ratescape.runtime.errors import InputError
-from ratescape.runtime.html import summary_html
+from ratescape.runtime.tables import Tabular
 
 # At the heaviest first class that allows a twin, the second rate is 0 or infinite.
 _SHORT_OF_THE_LIMIT = 0.9
 
 
 @dataclass(frozen=True, eq=False)
-class Ridge:
+class Ridge(Tabular):
     """One two-class rival for each first rate. `sites` and `twins` are as in `Comparison`."""
 
     first_rates: Floats
@@ -31,16 +32,12 @@ class Ridge:
         weight = self.first_weights[index]
         return RateDistribution([self.first_rates[index], self.second_rates[index]], [weight, 1 - weight])
 
-    def _repr_html_(self) -> str:
-        return summary_html(
-            "The best two-class rival at each first rate, and the sites needed to reject it.",
-            {
-                "rate1": self.first_rates,
-                "rate2": self.second_rates,
-                "weight1": self.first_weights,
-                "sites": self.sites,
-            },
-        )
+    def sentence(self) -> str:
+        return "The best two-class rival at each first rate, and the sites needed to reject it."
+
+    def columns(self) -> dict[str, list[Any]]:
+        values = np.array([self.first_rates, self.second_rates, self.first_weights, self.sites])
+        return dict(zip(("rate1", "rate2", "weight1", "sites"), values.tolist(), strict=True))
 
 
 def ridge(

@@ -12,7 +12,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from ratescape.identifiability.verdicts import checked_truth
 from ratescape.models.rates import RateDistribution
 from ratescape.models.substitution import SubstitutionModel
 from ratescape.runtime.errors import InputError
-from ratescape.runtime.html import summary_html
+from ratescape.runtime.tables import Tabular
 
 # (p - 1)/2 is prime too, so powers do not repeat early, and four products fit in 64 bits.
 _PRIME = 2_147_483_579
@@ -32,7 +32,7 @@ BranchLengths = Literal["fixed", "fit"]
 
 
 @dataclass(frozen=True)
-class TreeVerdict:
+class TreeVerdict(Tabular):
     """The exact `rank` of the Fisher information, beside the one that double precision reports.
 
     `smallest_eigenvalue` is for one site at `truth`. It is 0 when the rank is not full, and None when it is
@@ -50,20 +50,19 @@ class TreeVerdict:
         """Locally: no nearby setting gives the same data."""
         return self.rank == self.n_parameters
 
-    def __str__(self) -> str:
+    def sentence(self) -> str:
         lead = "Locally identifiable" if self.identifiable else "Not identifiable"
         return f"{lead}: the data fix {self.rank} of the {self.n_parameters} degrees of freedom."
 
-    def _repr_html_(self) -> str:
+    __str__ = sentence
+
+    def columns(self) -> dict[str, list[Any]]:
         smallest = "under 1e-28" if self.smallest_eigenvalue is None else self.smallest_eigenvalue
-        return summary_html(
-            str(self),
-            {
-                "exact rank": [self.rank],
-                "rank in double precision": [self.double_precision_rank],
-                "smallest Fisher eigenvalue": [smallest],
-            },
-        )
+        return {
+            "exact rank": [self.rank],
+            "rank in double precision": [self.double_precision_rank],
+            "smallest Fisher eigenvalue": [smallest],
+        }
 
 
 def check_tree(

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,14 +12,15 @@ from ratescape.identifiability.comparisons import Comparison, compare
 from ratescape.identifiability.look_alikes import look_alike
 from ratescape.identifiability.moments import pair_design
 from ratescape.identifiability.verdicts import check_pair
+from ratescape.models.earth_movers import earth_movers_distance
 from ratescape.models.rates import RateDistribution
 from ratescape.models.substitution import SubstitutionModel
 from ratescape.runtime.errors import InputError
-from ratescape.runtime.html import summary_html
+from ratescape.runtime.tables import Tabular
 
 
 @dataclass(frozen=True)
-class TwinFamily:
+class TwinFamily(Tabular):
     """Every two-class twin whose slow class has this `weight`, when the data have the single `mark`.
 
     The slow rate runs from `low` to `one_rate`, where the two classes merge. Towards a positive `low` the
@@ -29,6 +31,7 @@ class TwinFamily:
     weight: float
     low: float
     one_rate: float
+    _formats = ".6g"
 
     def at(self, slow_rate: float) -> RateDistribution:
         """The member with this slow rate."""
@@ -44,16 +47,15 @@ class TwinFamily:
         fast_rate = self.one_rate + math.log1p(-taken) / self.mark
         return RateDistribution([slow_rate, fast_rate], [self.weight, 1 - self.weight])
 
-    def _repr_html_(self) -> str:
-        members = [self.at(rate) for rate in np.linspace(self.low, self.one_rate, 6)[1:]]
-        return summary_html(
+    def sentence(self) -> str:
+        return (
             f"With weight {self.weight:g} on the slow class, every slow rate between {self.low:.6g} and "
-            f"{self.one_rate:.6g} has a twin. For example:",
-            {
-                "slow rate": [twin.rates[0] for twin in members],
-                "fast rate": [twin.rates[1] for twin in members],
-            },
+            f"{self.one_rate:.6g} has a twin. For example:"
         )
+
+    def columns(self) -> dict[str, list[Any]]:
+        slow_rates = np.linspace(self.low, self.one_rate, 6)[1:].tolist()
+        return {"slow rate": slow_rates, "fast rate": [self.at(rate).rates[1] for rate in slow_rates]}
 
 
 def f81_twins(
@@ -111,7 +113,7 @@ def find_twin(
         found = look_alike(
             model, distances, truth, classes=classes, fixed=fixed | extra, kappa_known=kappa_known
         )
-        if found.twins and _transport_distance(truth, found.rival) > 1e-3 * (truth.mean or 1.0):
+        if found.twins and earth_movers_distance(truth, found.rival) > 1e-3 * (truth.mean or 1.0):
             return found
     return None
 
@@ -130,11 +132,3 @@ def _displacements(
             for moved in rate * (1 - share), rate + share * (above - rate):
                 if moved != rate:
                     yield {f"rate{index + 1}": moved}
-
-
-def _transport_distance(first: RateDistribution, second: RateDistribution) -> float:
-    """The mean change of rate that turns one into the other."""
-    rates = np.array(first.rates + second.rates)
-    order = np.argsort(rates)
-    masses = np.concatenate([first.weights, np.negative(second.weights)])[order]
-    return float(np.abs(np.cumsum(masses)[:-1]) @ np.diff(rates[order]))

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,7 +15,7 @@ from ratescape.models.substitution import SubstitutionModel
 from ratescape.runtime import limits
 from ratescape.runtime.arrays import Floats
 from ratescape.runtime.errors import InputError
-from ratescape.runtime.html import summary_html
+from ratescape.runtime.tables import Tabular
 
 # About two bacterial genomes. No longer alignment would follow a single model.
 FEASIBLE_SITES = 1e7
@@ -23,7 +23,7 @@ _PRECISION = 0.05
 
 
 @dataclass(frozen=True)
-class PairVerdict:
+class PairVerdict(Tabular):
     """Whether `truth` is the only distribution with `truth.classes` classes or fewer that gives its data.
 
     The equations are M(s) = `moments` for s in `marks`. `identifiable` is the same for every truth with
@@ -41,6 +41,7 @@ class PairVerdict:
     truth: RateDistribution
     sites: float
     unique_among_all: bool
+    _formats = ".6g"
 
     @property
     def status(self) -> Literal["impossible", "hopeless", "feasible"]:
@@ -56,18 +57,20 @@ class PairVerdict:
             for mark, moment in zip(self.marks, self.moments, strict=True)
         )
 
-    def __str__(self) -> str:
+    def sentence(self) -> str:
         if not self.identifiable:
             return f"Not identifiable, however many sites you read. {self.reason}"
         lead = (
             "Identifiable in principle, hopeless in practice" if self.status == "hopeless" else "Identifiable"
         )
-        target = "the rate" if merged(self.truth).classes == 1 else "the weights"
+        target = "the rate" if self.truth.distinct().classes == 1 else "the weights"
         cost = f"Learning {target} to ±{_PRECISION} would take {spoken_count(self.sites)} sites."
         return f"{lead}. {self.reason} {cost}"
 
-    def _repr_html_(self) -> str:
-        return summary_html(str(self), {"mark s": self.marks, "equation": self.equations})
+    __str__ = sentence
+
+    def columns(self) -> dict[str, list[Any]]:
+        return {"mark s": list(self.marks), "equation": list(self.equations)}
 
 
 def check_pair(
@@ -94,7 +97,7 @@ def check_pair(
     n_equations = len(design.marks) + _rank(np.array(ties))
     n_extra = _rank(nuisance[mark_of >= 0])
     n_unknowns = 2 * classes - 1 - pin_zero + n_extra
-    distinct = merged(truth)
+    distinct = truth.distinct()
     against_any_rival = 2 * distinct.classes - (0 in distinct.rates)
     # Where the truth has fewer distinct rates than its rivals, the rule for any rival applies.
     degenerate = distinct.classes < classes
@@ -125,6 +128,7 @@ def check_pair(
             f", so no other{nearby} distribution with {_counted(classes, 'class', 'es')} fits them exactly."
         )
 
+    learnt = distinct if degenerate else truth
     certain = distances_known and n_equations - len(design.marks) == n_extra
     return PairVerdict(
         identifiable,
@@ -134,18 +138,9 @@ def check_pair(
         marks=tuple(design.marks.tolist()),
         moments=tuple(moment_curve(truth, design.marks).tolist()),
         truth=truth,
-        sites=_sites_to_learn(design, distinct, pin_zero, kappa_known) if identifiable else math.inf,
+        sites=_sites_to_learn(design, learnt, pin_zero, kappa_known) if identifiable else math.inf,
         unique_among_all=certain and len(design.marks) >= against_any_rival,
     )
-
-
-def merged(distribution: RateDistribution) -> RateDistribution:
-    """The same distribution, without empty classes and with equal rates joined."""
-    weights: dict[float, float] = {}
-    for rate, weight in zip(distribution.rates, distribution.weights, strict=True):
-        if weight > 0:
-            weights[rate] = weights.get(rate, 0.0) + weight
-    return RateDistribution(weights, weights.values())
 
 
 def checked_truth(

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,10 +13,8 @@ from ratescape.runtime import limits
 from ratescape.runtime.arrays import Floats, Ints
 from ratescape.runtime.errors import InputError
 from ratescape.runtime.jit import kernel
+from ratescape.runtime.tables import Tabular
 from ratescape.runtime.threads import parallel_map
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 Span = tuple[float, float]
 
@@ -32,7 +30,7 @@ _EDGE = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
-class Surface:
+class Surface(Tabular):
     """`log_likelihood[j, i]` is at `rates1[i]` and `rates2[j]`, where the first class has `weight1[j, i]`.
 
     `weight1` is one number on a slice. The axes are evenly spaced, in the logarithm if `log`.
@@ -59,20 +57,21 @@ class Surface:
         """Where points are drawn: those beyond an axis sit at its end."""
         return np.clip(rate1, *self.rates1[[0, -1]]), np.clip(rate2, *self.rates2[[0, -1]])
 
-    def table(self) -> "pd.DataFrame":
-        """One row for each grid point."""
-        import pandas as pd
-
-        rate1, rate2, weight1 = np.broadcast_arrays(self.rates1, self.rates2[:, None], self.weight1)
-        columns = {"rate1": rate1, "rate2": rate2, "weight1": weight1, "log_likelihood": self.log_likelihood}
-        return pd.DataFrame({name: values.ravel() for name, values in columns.items()})
-
     def _repr_html_(self) -> str:
+        return f"<p>{self.sentence()}</p>"  # the table has tens of thousands of rows
+
+    def sentence(self) -> str:
         rate1, rate2, weight1 = self.summit
         return (
-            f"<p>A {len(self.rates1)} × {len(self.rates2)} surface, highest ({self.peak:.3f}) at "
-            f"rates {rate1:.4g} and {rate2:.4g} with first weight {weight1:.3g}.</p>"
+            f"A {len(self.rates1)} × {len(self.rates2)} surface, highest ({self.peak:.3f}) at "
+            f"rates {rate1:.4g} and {rate2:.4g} with first weight {weight1:.3g}."
         )
+
+    def columns(self) -> dict[str, list[Any]]:
+        """One row for each grid point."""
+        rate1, rate2, weight1 = np.broadcast_arrays(self.rates1, self.rates2[:, None], self.weight1)
+        grids = {"rate1": rate1, "rate2": rate2, "weight1": weight1, "log_likelihood": self.log_likelihood}
+        return {name: values.ravel().tolist() for name, values in grids.items()}
 
 
 class SurfaceGrid:

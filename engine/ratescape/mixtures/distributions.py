@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,7 +16,7 @@ from ratescape.mixtures.topologies import T1, leaf_order, pattern_probabilities
 from ratescape.models.substitution import SubstitutionModel
 from ratescape.runtime.arrays import Floats, Ints
 from ratescape.runtime.errors import InputError, whole_number
-from ratescape.runtime.html import summary_html
+from ratescape.runtime.tables import Tabular
 from ratescape.simulation.sequences import Seed, seeded_generator
 
 MIRROR_SIGNS = np.array([1.0, -1.0, -1.0, 1.0])
@@ -25,7 +26,7 @@ _ROUNDING = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
-class Mixture:
+class Mixture(Tabular):
     """A site follows component j with probability `weights[j]`. All components share `topology`.
 
     `matrices` is (components, branches, S, S) and `freqs` is (components, S). Branches are those of leaves
@@ -104,13 +105,13 @@ class Mixture:
         counts = seeded_generator(seed).multinomial(int(sites), shares / shares.sum())
         return counts.reshape(self.probabilities.shape)
 
-    def _repr_html_(self) -> str:
+    def sentence(self) -> str:
+        return f"A {self.model} mixture on {self.topology}: the chance that the ends of each branch differ."
+
+    def columns(self) -> dict[str, list[Any]]:
         taxa = self.probabilities.ndim
         names = [f"leaf {leaf + 1}" for leaf in range(taxa)] + ["internal", "second internal"][: taxa - 3]
-        return summary_html(
-            f"A {self.model} mixture on {self.topology}: the chance that the ends of each branch differ.",
-            {"weight": self.weights, **dict(zip(names, self.changes.T, strict=True))},
-        )
+        return {"weight": self.weights.tolist(), **dict(zip(names, self.changes.T.tolist(), strict=True))}
 
 
 def mirror_mixture(model: str, *, c: float, x: float, alpha: float, taxa: int = 4) -> Mixture:

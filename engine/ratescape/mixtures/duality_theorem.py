@@ -7,7 +7,7 @@ the trees that have a corner on each branch. Exchanging leaves 1 and 3 turns the
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import permutations, product
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -15,24 +15,29 @@ from ratescape.mixtures.distributions import Mixture
 from ratescape.mixtures.edges import STATES, equal_freqs, f81_edges, k3_edges, k80_edges, tn93_edges
 from ratescape.mixtures.topologies import T1, pattern_probabilities
 from ratescape.mixtures.twins import Twin
+from ratescape.models.dna import DNA_MODELS
 from ratescape.models.substitution import checked_freqs
 from ratescape.runtime.arrays import Floats
 from ratescape.runtime.errors import InputError
-from ratescape.runtime.html import summary_html
+from ratescape.runtime.tables import Tabular
 
 MODELS = ("CFN", "JC", "K80", "K3", "F81", "HKY", "TN93")
-WITH_FREQS = ("F81", "HKY", "TN93")
+WITH_FREQS = tuple(name for name in MODELS if name in DNA_MODELS and not DNA_MODELS[name].equal_freqs)
 DEFAULT_FREQS = (0.4, 0.3, 0.2, 0.1)
+# Rare bases make the linear programs ill-conditioned.
 _LEAST_FREQ = 0.01
+# The base frequencies among which components choose when they need not share them.
 _DIFFERING_FREQS = np.unique(
     [*permutations([0.1, 0.1, 0.1, 0.7]), *permutations([0.1, 0.1, 0.4, 0.4])], axis=0
 )
+# A twin is built from these thetas, so that no branch of it is saturated or has length 0.
 _INSIDE = (0.1, 0.9)
+# How far rounding may leave a recomputed proof from exact: absolute for a twin, relative for a test.
 _TWIN_ERROR, _TEST_ERROR = 1e-14, 1e-9
 
 
 @dataclass(frozen=True, eq=False)
-class Duality:
+class Duality(Tabular):
     """The verdict with its proof: a `twin`, or a `test` with a score for each pattern.
 
     The test's mean is positive on every mixture on 12|34, and negative on 14|23. `residual` comes from
@@ -62,9 +67,11 @@ class Duality:
             )
         return f"{name} has a linear test: its mean is positive on 12|34 and negative on 14|23."
 
-    def _repr_html_(self) -> str:
-        names = ("verdict", "corners", "rank", "residual")
-        return summary_html(self.summary, {name: [getattr(self, name)] for name in names}, digits=2)
+    def sentence(self) -> str:
+        return f"{self.summary} The residual is what is left when the proof is recomputed."
+
+    def columns(self) -> dict[str, list[Any]]:
+        return {name: [getattr(self, name)] for name in ("verdict", "corners", "rank", "residual")}
 
 
 def duality(model: str, *, freqs: Sequence[float] = DEFAULT_FREQS, shared_freqs: bool = True) -> Duality:
@@ -82,10 +89,11 @@ def duality(model: str, *, freqs: Sequence[float] = DEFAULT_FREQS, shared_freqs:
     trees = corner_trees(model, freqs, shared_freqs, (0.0, 1.0))
     joint = pattern_probabilities(T1, *trees)
     rows = _independent_differences(joint)
+    distinct = _distinct(rows)
     problem = (model, freqs, shared_freqs)
     corners, rank = rows.shape
-    solution = _solve_test(rows)
-    if (solution is not None) == _has_twin(rows):
+    solution = _solve_test(distinct)
+    if (solution is not None) == _has_twin(distinct):
         raise RuntimeError(f"The two linear programs for {model} contradict each other.")
     if solution is None:
         twin = _explicit_twin(model, *corner_trees(*problem, _INSIDE))
@@ -150,7 +158,6 @@ def _solve_test(rows: Floats) -> Floats | None:
     """Maximise sum(Dy) subject to 0 <= Dy <= 1. The optimum is 0, or at least 1."""
     from scipy.optimize import linprog
 
-    rows = _distinct(rows)
     limits = np.repeat([0.0, 1.0], len(rows))
     result = linprog(-rows.sum(axis=0), np.vstack([-rows, rows]), limits, bounds=(None, None))
     return result.x if result.success and result.fun < -0.5 else None
@@ -160,7 +167,6 @@ def _has_twin(rows: Floats) -> bool:
     """Whether weights of 1 or more cancel every difference. Weights of 0 would admit the star tree."""
     from scipy.optimize import linprog
 
-    rows = _distinct(rows)
     return bool(
         linprog(np.ones(len(rows)), A_eq=rows.T, b_eq=np.zeros(rows.shape[1]), bounds=(1, None)).success
     )

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
+from typing import Any
 
 import numpy as np
 
@@ -15,8 +16,8 @@ from ratescape.mixtures.transition import critical_alpha
 from ratescape.runtime import limits
 from ratescape.runtime.arrays import Floats
 from ratescape.runtime.errors import InputError, whole_number
-from ratescape.runtime.html import summary_html
-from ratescape.runtime.progress import Step, finish
+from ratescape.runtime.progress import Step, finishing
+from ratescape.runtime.tables import Tabular
 from ratescape.runtime.threads import parallel_map
 
 METHODS = ("homogeneous likelihood", "parsimony", "two-component likelihood", "linear test")
@@ -26,7 +27,7 @@ _TIE = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
-class TreeRecovery:
+class TreeRecovery(Tabular):
     """`found` is (methods, sites, alphas): the share of `replicates` in which a method chose 12|34."""
 
     model: str
@@ -40,34 +41,17 @@ class TreeRecovery:
     seed: int
     found: Floats
 
-    def columns(self) -> dict[str, Sequence[object]]:
+    def columns(self) -> dict[str, list[Any]]:
         sites, alphas = zip(*product(self.sites, self.alphas), strict=True)
         shares = self.found.reshape(len(self.methods), -1).tolist()
-        return {"sites": sites, "alpha": alphas, **dict(zip(self.methods, shares, strict=True))}
+        return {"sites": [*sites], "alpha": [*alphas], **dict(zip(self.methods, shares, strict=True))}
 
-    def _repr_html_(self) -> str:
-        sentence = (
+    def sentence(self) -> str:
+        return (
             f"The share of {self.replicates} samples in which each method found the true tree (standard "
             f"error at most {0.5 / self.replicates**0.5:.2f}). "
             f"The critical alpha is {self.critical_alpha:.4g}."
         )
-        return summary_html(sentence, self.columns(), digits=3)
-
-
-def tree_recovery(
-    model: str,
-    *,
-    c: float,
-    x: float,
-    alphas: Sequence[float],
-    sites: Sequence[int],
-    replicates: int = 100,
-    seed: int = 0,
-) -> TreeRecovery:
-    """All methods see the same samples. CFN has no linear test, so it gets three methods."""
-    return finish(
-        tree_recovery_steps(model, c=c, x=x, alphas=alphas, sites=sites, replicates=replicates, seed=seed)
-    )
 
 
 def tree_recovery_steps(
@@ -80,7 +64,10 @@ def tree_recovery_steps(
     replicates: int = 100,
     seed: int = 0,
 ) -> Iterator[Step[TreeRecovery]]:
-    """`tree_recovery` with progress. Results on the way cover the whole grid with fewer replicates."""
+    """How often each method finds the true tree in samples from the mirror mixture.
+
+    All methods see the same samples. CFN has no linear test, so it gets three methods.
+    """
     limits.REPLICATES.check(replicates := whole_number(replicates, "The number of replicates"))
     if not len(alphas) or not len(sites):
         raise InputError("Give at least one alpha and one number of sites.")
@@ -103,6 +90,9 @@ def tree_recovery_steps(
             yield Step(
                 f"Fitting samples {first + 1} to {batch.stop} of {replicates}", fraction, result=result
             )
+
+
+tree_recovery = finishing(tree_recovery_steps, "tree_recovery")
 
 
 def _credit(counts: Floats, sites: int) -> Floats:

@@ -5,6 +5,7 @@ exp(sites x L), where L is expected and maximised over branches, which idealises
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from ratescape.mixtures.topology_fits import fit_topologies
 from ratescape.runtime import limits
 from ratescape.runtime.arrays import Floats, Ints
 from ratescape.runtime.errors import InputError, whole_number
-from ratescape.runtime.html import summary_html
+from ratescape.runtime.tables import Tabular
 from ratescape.simulation.sequences import Seed, seeded_generator
 
 DECOY_QUINTET = "14|5|23"
@@ -24,11 +25,12 @@ _TIE = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
-class Landscape:
+class Landscape(Tabular):
     """The log-likelihood per site of each of `trees`."""
 
     trees: tuple[str, ...]
     log_likelihoods: Floats
+    _formats = ".10g"
 
     @property
     def peaks(self) -> tuple[str, ...]:
@@ -79,13 +81,13 @@ class Landscape:
     def _drops(self) -> Floats:
         return self.log_likelihoods - self.log_likelihoods[_NEIGHBOURS].max(axis=1)
 
-    def _repr_html_(self) -> str:
+    def sentence(self) -> str:
+        return f"Peaks under nearest-neighbour interchange: {', '.join(self.peaks) or 'none'}."
+
+    def columns(self) -> dict[str, list[Any]]:
         order = np.argsort(-self.log_likelihoods)
-        return summary_html(
-            f"Peaks under nearest-neighbour interchange: {', '.join(self.peaks) or 'none'}.",
-            {"tree": [self.trees[i] for i in order], "log-likelihood per site": self.log_likelihoods[order]},
-            digits=10,
-        )
+        values = self.log_likelihoods[order].tolist()
+        return {"tree": [self.trees[i] for i in order], "log-likelihood per site": values}
 
 
 def five_taxon_landscape(

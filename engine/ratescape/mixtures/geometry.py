@@ -1,13 +1,14 @@
 """Figure 5 from real distributions: single trees projected to a plane, and the hulls that mixtures fill."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from ratescape.mixtures.duality_theorem import Duality, corner_trees
 from ratescape.mixtures.topologies import T1, T3, pattern_probabilities
 from ratescape.runtime.arrays import Floats
-from ratescape.runtime.html import summary_html
+from ratescape.runtime.tables import Tabular
 from ratescape.simulation.sequences import Seed, seeded_generator
 
 _BOX = (0.3, 0.95)
@@ -15,7 +16,7 @@ _TREES = 300
 
 
 @dataclass(frozen=True, eq=False)
-class Projection:
+class Projection(Tabular):
     """For 12|34 and 14|23: (trees, 2) `points` of random single trees, and the vertices of their `hulls`.
 
     The hulls hold every mixture of trees whose thetas lie between 0.3 and 0.95. Both coordinates are linear
@@ -27,15 +28,15 @@ class Projection:
     points: dict[str, Floats]
     hulls: dict[str, Floats]
 
-    def _repr_html_(self) -> str:
-        return summary_html(
-            f"{self.result.summary} Horizontal axis: {self.axes[0]}.",
-            {
-                "topology": self.hulls,
-                "from": [hull[:, 0].min() for hull in self.hulls.values()],
-                "to": [hull[:, 0].max() for hull in self.hulls.values()],
-            },
-        )
+    def sentence(self) -> str:
+        return f"{self.result.summary} Horizontal axis: {self.axes[0]}."
+
+    def columns(self) -> dict[str, list[Any]]:
+        return {
+            "topology": list(self.hulls),
+            "from": [hull[:, 0].min() for hull in self.hulls.values()],
+            "to": [hull[:, 0].max() for hull in self.hulls.values()],
+        }
 
 
 def project(result: Duality, *, seed: Seed = 0) -> Projection:

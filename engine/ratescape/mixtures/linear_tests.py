@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +14,7 @@ from ratescape.mixtures.topologies import QUARTETS, leaf_order
 from ratescape.models.substitution import EQUAL_FREQS, checked_freqs
 from ratescape.runtime.arrays import Floats, Ints
 from ratescape.runtime.errors import InputError
-from ratescape.runtime.html import summary_html
+from ratescape.runtime.tables import Tabular
 
 _SHARED_FREQS = "All sites and lineages share one set of base frequencies"
 ASSUMPTIONS = {
@@ -31,7 +32,7 @@ _ROUNDING = 1e-14
 
 
 @dataclass(frozen=True, eq=False)
-class LinearTest:
+class LinearTest(Tabular):
     """Arrays follow the splits 12|34, 13|24, 14|23 of `taxa`. `sites` is infinite for a mixture itself.
 
     `scoring_sites` counts the sites with a score other than 0, and `scoring_shares` is their share.
@@ -85,7 +86,7 @@ class LinearTest:
             text += f" Fewer than {_FEW_SITES} sites score on the best split, so the p-values are rough."
         return text
 
-    def columns(self) -> dict[str, Sequence[object]]:
+    def columns(self) -> dict[str, list[Any]]:
         scoring = (
             {"scoring sites": self.scoring_sites.astype(int).tolist()}
             if self.sites < math.inf
@@ -99,8 +100,8 @@ class LinearTest:
             **scoring,
         }
 
-    def _repr_html_(self) -> str:
-        return summary_html(f"{self.summary} It assumes: {self.assumptions}", self.columns(), digits=4)
+    def sentence(self) -> str:
+        return f"{self.summary} It assumes: {self.assumptions}"
 
 
 def pattern_scores(model: str, freqs: Sequence[float] = EQUAL_FREQS) -> Floats:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,11 +13,11 @@ from ratescape.mixtures.symmetric_branch_kernels import fill_derivatives
 from ratescape.mixtures.symmetric_branches import corner_table
 from ratescape.mixtures.topologies import QUARTETS
 from ratescape.runtime.arrays import Floats
-from ratescape.runtime.html import summary_html
+from ratescape.runtime.tables import Tabular
 
 
 @dataclass(frozen=True, eq=False)
-class SmallXLimit:
+class SmallXLimit(Tabular):
     """With alpha = beta x², the internal branch fitted on T_i tends to x² max(l_i, 0).
 
     l_i = `slopes[i]` beta + `intercepts[i]`. `curvature` is minus the second derivative of the
@@ -26,6 +27,7 @@ class SmallXLimit:
     slopes: Floats
     intercepts: Floats
     curvature: float
+    _formats = ".6g"
 
     @property
     def critical_beta(self) -> float:
@@ -37,11 +39,15 @@ class SmallXLimit:
         internal = (np.outer(np.asarray(alphas), self.slopes) + x**2 * self.intercepts).clip(0)
         return self.curvature / 2 * (internal**2 - internal[:, :1] ** 2)
 
-    def _repr_html_(self) -> str:
-        return summary_html(
-            f"As x tends to 0, likelihood picks the wrong tree when alpha < {self.critical_beta:.6g} x².",
-            {"topology": QUARTETS, "slope of l in beta": self.slopes, "intercept": self.intercepts},
-        )
+    def sentence(self) -> str:
+        return f"As x tends to 0, likelihood picks the wrong tree when alpha < {self.critical_beta:.6g} x²."
+
+    def columns(self) -> dict[str, list[Any]]:
+        return {
+            "topology": [*QUARTETS],
+            "slope of l in beta": [*self.slopes],
+            "intercept": [*self.intercepts],
+        }
 
 
 def small_x_limit(model: str, *, c: float) -> SmallXLimit:

@@ -1,6 +1,7 @@
 """The greatest log-likelihood per site that each topology can reach on a distribution of site patterns."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,14 +13,14 @@ from ratescape.mixtures.symmetric_branches import fit_symmetric
 from ratescape.mixtures.topologies import QUARTETS, QUINTETS
 from ratescape.runtime.arrays import Floats
 from ratescape.runtime.errors import InputError
-from ratescape.runtime.html import summary_html
+from ratescape.runtime.tables import Tabular
 
 MAX_COMPONENTS = 4
 _TIE = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
-class TopologyFits:
+class TopologyFits(Tabular):
     """Each field maps a topology to its result. `log_likelihoods` are per site.
 
     `branches` are (components, branches): probabilities under CFN and JC, and lengths under other models.
@@ -28,6 +29,7 @@ class TopologyFits:
     log_likelihoods: dict[str, float]
     branches: dict[str, Floats]
     fitted: dict[str, Mixture]
+    _formats = ".10g"
 
     @property
     def best(self) -> tuple[str, ...]:
@@ -35,18 +37,17 @@ class TopologyFits:
         top = max(self.log_likelihoods.values())
         return tuple(name for name, value in self.log_likelihoods.items() if value >= top - _TIE)
 
-    def _repr_html_(self) -> str:
+    def sentence(self) -> str:
+        return f"Likelihood is greatest on {' and '.join(self.best)}."
+
+    def columns(self) -> dict[str, list[Any]]:
         values = np.array(list(self.log_likelihoods.values()))
-        return summary_html(
-            f"Likelihood is greatest on {' and '.join(self.best)}.",
-            {
-                "topology": self.log_likelihoods,
-                "log-likelihood per site": values,
-                "below the best": [f"{drop:.3g}" for drop in (values.max() - values).round(14)],
-                "branches": [str(rows.round(4).tolist())[1:-1] for rows in self.branches.values()],
-            },
-            digits=10,
-        )
+        return {
+            "topology": list(self.log_likelihoods),
+            "log-likelihood per site": values.tolist(),
+            "below the best": (values.max() - values).round(14).tolist(),
+            "branches": [str(rows.round(4).tolist())[1:-1] for rows in self.branches.values()],
+        }
 
 
 def fit_topologies(data: Mixture | ArrayLike, model: str, *, components: int = 1) -> TopologyFits:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,7 +15,7 @@ from ratescape.mixtures.symmetric_branches import fit_symmetric
 from ratescape.mixtures.topologies import QUARTETS, T1, T3
 from ratescape.runtime.arrays import Floats
 from ratescape.runtime.errors import whole_number
-from ratescape.runtime.html import summary_html
+from ratescape.runtime.tables import Tabular
 from ratescape.runtime.threads import parallel_map
 
 # Below this critical value the small-x limit is more accurate than rounding lets a root be.
@@ -24,7 +25,7 @@ _BRACKET = 1.15
 
 
 @dataclass(frozen=True, eq=False)
-class PhaseTransition:
+class PhaseTransition(Tabular):
     """`differences` is (alphas, 3): L(T_i) - L(T1) per site. `limit` is the same from the small-x limit."""
 
     model: str
@@ -35,19 +36,19 @@ class PhaseTransition:
     differences: Floats
     limit: Floats
 
-    def _repr_html_(self) -> str:
-        every = slice(None, None, max(1, len(self.alphas) // 8))
-        _, second, third = self.differences[every].T
-        return summary_html(
+    def sentence(self) -> str:
+        return (
             f"Under {self.model} with c = {self.c:g} and x = {self.x:g}, likelihood picks the wrong tree "
-            f"when alpha is below {self.critical_alpha:.6g}.",
-            {"alpha": self.alphas[every], "L(T2) - L(T1)": second, "L(T3) - L(T1)": third},
-            digits=4,
+            f"when alpha is below {self.critical_alpha:.6g}."
         )
+
+    def columns(self) -> dict[str, list[Any]]:
+        _, second, third = self.differences.T.tolist()
+        return {"alpha": self.alphas.tolist(), "L(T2) - L(T1)": second, "L(T3) - L(T1)": third}
 
 
 @dataclass(frozen=True, eq=False)
-class InconsistentRegion:
+class InconsistentRegion(Tabular):
     """Likelihood picks the wrong tree below `critical_alphas`, given at each of `xs`. `limit` is beta x²."""
 
     model: str
@@ -55,12 +56,13 @@ class InconsistentRegion:
     xs: Floats
     critical_alphas: Floats
     limit: Floats
+    _formats = ".6g"
 
-    def _repr_html_(self) -> str:
-        return summary_html(
-            f"Under {self.model} with c = {self.c:g}, likelihood is inconsistent below these values.",
-            {"x": self.xs, "critical alpha": self.critical_alphas, "small-x limit": self.limit},
-        )
+    def sentence(self) -> str:
+        return f"Under {self.model} with c = {self.c:g}, likelihood is inconsistent below these values."
+
+    def columns(self) -> dict[str, list[Any]]:
+        return {"x": [*self.xs], "critical alpha": [*self.critical_alphas], "small-x limit": [*self.limit]}
 
 
 @lru_cache(maxsize=4096)

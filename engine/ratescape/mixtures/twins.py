@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product
+from typing import Any
 
 import numpy as np
 
@@ -11,13 +12,13 @@ from ratescape.mixtures.distributions import Mixture
 from ratescape.mixtures.topologies import T1, T3
 from ratescape.runtime.arrays import Floats
 from ratescape.runtime.errors import InputError
-from ratescape.runtime.html import summary_html
+from ratescape.runtime.tables import Tabular
 
 K3_FLIPS = ((0.3, 0.08), (0.15, 0.05), (0.05, 0.03))
 
 
 @dataclass(frozen=True, eq=False)
-class Twin:
+class Twin(Tabular):
     """`first` is on 12|34 and `second` on 14|23. No amount of data tells them apart."""
 
     first: Mixture
@@ -33,9 +34,16 @@ class Twin:
         """Between the two probabilities of any pattern, each computed on its own tree."""
         return float(np.abs(self.first.probabilities - self.second.probabilities).max())
 
-    def _repr_html_(self) -> str:
-        sentence = f"These two mixtures differ by at most {self.largest_difference:.1e} on any site pattern."
-        return summary_html(sentence, {}) + self.first._repr_html_() + self.second._repr_html_()
+    def sentence(self) -> str:
+        return (
+            f"These two mixtures differ by at most {self.largest_difference:.1e} on any site pattern. "
+            "The table gives the chance that the ends of each branch differ."
+        )
+
+    def columns(self) -> dict[str, list[Any]]:
+        first, second = self.first.columns(), self.second.columns()
+        topologies = [mixture.topology for mixture in (self.first, self.second) for _ in mixture.weights]
+        return {"topology": topologies, **{title: first[title] + second[title] for title in first}}
 
 
 def cfn_twin(a: float, b: float, *, weight: float = 0.5) -> Twin:

@@ -10,26 +10,24 @@ from typing import TYPE_CHECKING
 
 from ratescape.runtime import limits
 from ratescape.runtime.errors import InputError
-from ratescape.runtime.progress import Step, finish
+from ratescape.runtime.progress import Step, finishing
 from ratescape.runtime.threads import parallel_map, thread_count
-from ratescape.simulation.study import Row, Study, fit_replicate
+from ratescape.simulation.replicate import Row, fit_replicate
+from ratescape.simulation.study import Study
 
 if TYPE_CHECKING:
     import pandas as pd
 
+# Often enough for a progress bar, and for Cancel to feel prompt.
 _STEP_SECONDS = 0.25
 # A pair's replicate takes milliseconds, which is less than sending it to a worker.
 _PAIRS_PER_TASK = 20
+# A generous allowance for a row: a dictionary of about twenty numbers, and its copy in pandas.
 _BYTES_PER_ROW = 2000
 
 
-def recover(*studies: Study, executor: Executor | None = None) -> "pd.DataFrame":
-    """Run the studies. The table has one row for each fit, and does not depend on the executor."""
-    return finish(recovery_steps(*studies, executor=executor))
-
-
 def recovery_steps(*studies: Study, executor: Executor | None = None) -> Iterator[Step["pd.DataFrame"]]:
-    """`recover`, with the rows so far at each step. Closing it cancels the tasks that have not begun."""
+    """Simulate and fit every replicate of the studies."""
     if not studies:
         raise InputError("Give at least one study.")
     total = sum(study.n_fits for study in studies)
@@ -40,6 +38,9 @@ def recovery_steps(*studies: Study, executor: Executor | None = None) -> Iterato
             rows += batch
             result = partial(_table, rows, len(rows)) if rows else None
             yield Step(f"{len(rows):,} of {total:,} fits", len(rows) / total, None, result)
+
+
+recover = finishing(recovery_steps, "recover")
 
 
 def _table(rows: list[Row], count: int) -> "pd.DataFrame":
@@ -70,20 +71,20 @@ def _shares(studies: Sequence[Study], pairs_per_share: int) -> list[tuple[int, S
 def _on_threads(studies: Sequence[Study]) -> Generator[list[Row], None, None]:
     """Each thread works for a slice of time, so that steps come evenly however long a fit takes."""
     waiting = iter(_shares(studies, 1))
-    lanes = [(row for share in waiting for row in _rows(*share)) for _ in range(thread_count())]
+    workers = [(row for share in waiting for row in _rows(*share)) for _ in range(thread_count())]
 
-    def advance(lane: Iterator[Row | None]) -> tuple[list[Row], bool]:
+    def advance(worker: Iterator[Row | None]) -> tuple[list[Row], bool]:
         rows = []
-        for row in lane:
+        for row in worker:
             rows += [row] if row else []
             if time.monotonic() > deadline:
                 return rows, True
         return rows, False
 
-    while lanes:
+    while workers:
         deadline = time.monotonic() + _STEP_SECONDS
-        results = parallel_map(advance, lanes)
-        lanes = [lane for lane, (_, unfinished) in zip(lanes, results, strict=True) if unfinished]
+        results = parallel_map(advance, workers)
+        workers = [worker for worker, (_, unfinished) in zip(workers, results, strict=True) if unfinished]
         yield [row for rows, _ in results for row in rows]
 
 

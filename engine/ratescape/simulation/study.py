@@ -1,8 +1,7 @@
-"""What a recovery study is, and the work of one replicate."""
+"""The design of a recovery study: the truth, the data to simulate, and the methods to fit them with."""
 
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
-from itertools import pairwise
 from typing import Literal
 
 import numpy as np
@@ -11,13 +10,11 @@ from ratescape.data.patterns import compress
 from ratescape.data.tree import Tree
 from ratescape.fitting import em
 from ratescape.fitting.model_strings import substitution_model
-from ratescape.likelihood.curves import BranchCurves, log_likelihood
+from ratescape.likelihood.curves import BranchCurves
 from ratescape.likelihood.pairs import PairCurves
-from ratescape.likelihood.table import CurveTable
 from ratescape.likelihood.trees import TreeCurves
 from ratescape.models.rates import RateDistribution
 from ratescape.models.substitution import SubstitutionModel
-from ratescape.optimisers.free_rates import MixtureFit, fit_mixture, refine
 from ratescape.runtime import limits
 from ratescape.runtime.errors import InputError, whole_number
 from ratescape.simulation.sequences import random_tree, simulate_alignment, simulate_pairs
@@ -25,12 +22,9 @@ from ratescape.simulation.sequences import random_tree, simulate_alignment, simu
 Method = Literal["em", "free", "pinned"]
 METHODS: tuple[Method, ...] = ("em", "free", "pinned")
 OUTCOMES = ("interior", "zero rate", "merged", "runaway")
-Row = dict[str, object]
 
 # A class has run away when it is this many times faster than the fastest true one.
 RUNAWAY_FACTOR = 20
-_NEGLIGIBLE = 1e-6
-_SAME_RATE = 1e-3
 
 
 @dataclass(frozen=True)
@@ -74,7 +68,7 @@ class Study:
         for name, value in checked.items():
             object.__setattr__(self, name, value)
         limits.REPLICATES.check(self.replicates)
-        em.check_options(self.penalty, self.tolerance, self.max_iterations, em.MAX_RATE)
+        em.check_options(penalty=self.penalty, tolerance=self.tolerance, max_iterations=self.max_iterations)
         for model in self.model, self.fitted_model or self.model:
             substitution_model(model)
         if bool(self.distances) == (self.tree is not None):
@@ -137,95 +131,3 @@ class Study:
 def start_label(start: RateDistribution) -> str:
     """Rates, then weights: `0.2, 0.8 / 0.3, 0.7`."""
     return " / ".join(", ".join(f"{value:.12g}" for value in part) for part in (start.rates, start.weights))
-
-
-def fit_replicate(study: Study, replicate: int) -> Iterator[Row | None]:
-    """One row for each fit. None marks a pause in long work, at which a caller may stop."""
-    curves = study.data(replicate)
-    at_truth = log_likelihood(curves, study.truth)
-
-    def row(method: Method, start: str, estimate: RateDistribution, value: float, **status: object) -> Row:
-        # On a line, pairing classes in order of rate is the closest matching with the truth's.
-        estimate = estimate.ascending()
-        return {
-            "taxa": study.taxa,
-            "sites": study.sites,
-            "replicate": replicate,
-            "method": method,
-            "start": start,
-            **_parameters(estimate),
-            "error": _error(estimate, study.truth),
-            "log_likelihood": value,
-            "gain": value - at_truth,
-            **status,
-            "outcome": _outcome(estimate, study.truth),
-            **{f"true_{name}": number for name, number in _parameters(study.truth.ascending()).items()},
-        }
-
-    for method in study.methods:
-        if method == "em":
-            for start in study.starts or [study.truth]:
-                state = yield from _run_em(study, curves, start)
-                status = {"iterations": state.iteration, "converged": state.converged}
-                yield row(method, start_label(start), state.distribution, state.log_likelihood, **status)
-        else:
-            fit = _maximum(study, curves, pin_zero=method == "pinned")
-            yield row(
-                method, "", fit.distribution, fit.log_likelihood, iterations=np.nan, converged=fit.converged
-            )
-
-
-def _runaway_rate(truth: RateDistribution) -> float:
-    return RUNAWAY_FACTOR * (max(truth.rates) or 1)
-
-
-def _error(estimate: RateDistribution, truth: RateDistribution) -> float:
-    """The earth mover's distance: the least mean change of rate that turns one into the other.
-
-    How far a runaway rate went says more about the fitter than the data, so it counts as only just gone.
-    """
-    rates = [min(rate, _runaway_rate(truth)) for rate in estimate.rates + truth.rates]
-    surpluses = zip(rates, [*estimate.weights, *(-weight for weight in truth.weights)], strict=True)
-    distance = carried = previous = 0.0
-    for rate, surplus in sorted(surpluses):
-        distance += abs(carried) * (rate - previous)
-        carried, previous = carried + surplus, rate
-    return distance
-
-
-def _run_em(study: Study, curves: BranchCurves, start: RateDistribution) -> Generator[None, None, em.EMState]:
-    penalty, tolerance, most = study.penalty, study.tolerance, study.max_iterations
-    if study.tree is None:
-        return em.fit_em(curves, start, penalty=penalty, tolerance=tolerance, max_iterations=most)
-    for step in em.em_steps(curves, start, penalty=penalty, tolerance=tolerance, max_iterations=most):
-        latest = step.result
-        yield None
-    assert latest is not None
-    return latest()
-
-
-def _maximum(study: Study, curves: BranchCurves, *, pin_zero: bool) -> MixtureFit:
-    if study.tree is None:
-        return fit_mixture(curves, study.truth.classes, pin_zero=pin_zero)
-    rough = fit_mixture(CurveTable(curves).coarsened(), study.truth.classes, pin_zero=pin_zero)
-    return refine(curves, rough.distribution, fixed_rates=[0] if pin_zero else [])
-
-
-def _parameters(distribution: RateDistribution) -> dict[str, float]:
-    return {
-        **{f"rate{index}": rate for index, rate in enumerate(distribution.rates, 1)},
-        **{f"weight{index}": weight for index, weight in enumerate(distribution.weights, 1)},
-        "mean_rate": distribution.mean,
-    }
-
-
-def _outcome(estimate: RateDistribution, truth: RateDistribution) -> str:
-    """Where an estimate, in ascending order, lies: inside the parameter space, or on which of its edges."""
-    rates = [
-        rate for rate, weight in zip(estimate.rates, estimate.weights, strict=True) if weight > _NEGLIGIBLE
-    ]
-    if rates[-1] > _runaway_rate(truth):
-        return "runaway"
-    if len(rates) < estimate.classes or any(low >= high * (1 - _SAME_RATE) for low, high in pairwise(rates)):
-        return "merged"
-    return "zero rate" if rates[0] <= _NEGLIGIBLE * rates[-1] else "interior"

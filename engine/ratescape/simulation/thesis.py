@@ -12,7 +12,7 @@ from ratescape.likelihood.pairs import pattern_table
 from ratescape.models.rates import RateDistribution
 from ratescape.runtime.arrays import Floats
 from ratescape.runtime.errors import InputError
-from ratescape.runtime.html import summary_html
+from ratescape.runtime.tables import html_table
 from ratescape.simulation.study import Study, start_label
 from ratescape.simulation.summaries import times_above_truth
 
@@ -78,8 +78,10 @@ class ThesisComparison:
 
     cells: "pd.DataFrame"
 
-    def table(self, number: str) -> "pd.DataFrame":
-        """Table "5.1" or "5.2", with our row, the printed row and the verdict for each start."""
+    def table(self, number: str | None = None) -> "pd.DataFrame":
+        """`cells`; or Table "5.1" or "5.2", with our row, the printed row and the verdict for each start."""
+        if number is None:
+            return self.cells
         cells = self.cells[self.cells["table"] == str(number)]
         if cells.empty:
             raise InputError(f"The tables are '5.1' and '5.2', not {number!r}.")
@@ -108,10 +110,9 @@ class ThesisComparison:
         )
 
     def _repr_html_(self) -> str:
-        findings = {verdict: "; ".join(columns) for verdict, columns in self.findings.items()}
-        tables = (self.table(number).to_html(float_format="{:.5g}".format) for number in ("5.1", "5.2"))
-        columns = {"verdict": findings, "columns": findings.values()}
-        return summary_html(f"{self.sentence} {RULE}", columns) + "".join(tables)
+        findings = {"verdict": self.findings, "columns": map("; ".join, self.findings.values())}
+        tables = findings, *(self.table(number).reset_index() for number in ("5.1", "5.2"))
+        return f"<p>{self.sentence} {RULE}</p>" + "".join(html_table(table, ".5g") for table in tables)
 
 
 def is_thesis_design(study: Study) -> bool:

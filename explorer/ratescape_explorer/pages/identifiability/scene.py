@@ -18,7 +18,6 @@ from ratescape.identifiability import (
 )
 from ratescape.identifiability.moments import pair_design
 from ratescape.identifiability.trees import BranchLengths
-from ratescape.identifiability.verdicts import merged
 from ratescape.likelihood.curves import log_likelihood
 from ratescape.likelihood.pairs import PairCurves
 from ratescape.likelihood.surfaces import Surface, SurfaceGrid
@@ -93,7 +92,7 @@ def judge_pairs(settings: IdentifiabilitySettings) -> PairVerdicts:
     table = {}
     for name in dict.fromkeys([*_TABLED_MODELS, settings.model]):
         model = SubstitutionModel.from_kappa(name, settings.kappa, settings.freqs)
-        table[name] = _pair_verdicts(model, distances, merged(truth), **knowledge)
+        table[name] = _pair_verdicts(model, distances, truth.distinct(), **knowledge)
     on_truth = check_pair(settings.substitution_model(), distances, 2, truth=truth, **knowledge)
     return PairVerdicts(settings, on_truth, table)
 

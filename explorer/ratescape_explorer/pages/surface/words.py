@@ -4,7 +4,6 @@ import math
 
 from ratescape.identifiability.maxima import LEVEL
 from ratescape.identifiability.moments import pair_design
-from ratescape.identifiability.verdicts import merged
 from ratescape.models.rates import RateDistribution
 from ratescape_explorer.pages.surface.scene import Scene
 from ratescape_explorer.words.markup import base_table
@@ -27,7 +26,7 @@ def lead(scene: Scene) -> str:
         found = (
             f"Two points tie for the maximum, {score}: {' and '.join(_place(each, scene) for each in points)}"
         )
-    elif weight is None and merged(points[0]).classes == 1:
+    elif weight is None and points[0].distinct().classes == 1:
         rate = _rate(points[0].mean, scene) + _beyond(points[0], scene)
         found = f"The maximum is a single rate, γ&nbsp;=&nbsp;{rate}, which scores {score}"
     else:
