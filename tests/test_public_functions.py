@@ -7,20 +7,29 @@ from dataclasses import fields
 import pytest
 
 import ratescape
+from ratescape import identifiability, mixtures, simulation
 from ratescape.analysis.options import Options
+from ratescape.fitting.em import fit_em
 
-FUNCTIONS = [name for name in ratescape.__all__ if inspect.isfunction(getattr(ratescape, name))]
+FUNCTIONS = [
+    function
+    for package in (ratescape, identifiability, mixtures, simulation)
+    for name in package.__all__
+    if inspect.isroutine(function := getattr(package, name)) and not name.endswith("_steps")
+]
 
 
-@pytest.mark.parametrize("name", [name for name in FUNCTIONS if not name.endswith("_steps")])
-def test_help_explains_every_argument_and_has_an_example_that_runs(name, tmp_path, monkeypatch):
+@pytest.mark.parametrize("function", [*FUNCTIONS, fit_em], ids=lambda function: function.__name__)
+def test_help_explains_every_argument_and_has_an_example_that_runs(function, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    function = getattr(ratescape, name)
     text = inspect.getdoc(function)
     listed = text[text.index("Parameters\n") : text.index("Returns\n")]
     for argument in inspect.signature(function).parameters.values():
         assert argument.name in listed and argument.kind != argument.VAR_KEYWORD
-    outcome = doctest.DocTestRunner().run(doctest.DocTestParser().get_doctest(text, {}, name, None, 0))
+        assert argument.annotation is not argument.empty
+    outcome = doctest.DocTestRunner().run(
+        doctest.DocTestParser().get_doctest(text, {}, function.__name__, None, 0)
+    )
     assert outcome.attempted and not outcome.failed
 
 

@@ -84,7 +84,33 @@ def fit_em(
     max_iterations: int = MAX_ITERATIONS,
     max_rate: float = MAX_RATE,
 ) -> EMState:
-    """The last state of `em_steps`. For pairs the whole loop runs compiled."""
+    """Run EM until it stops: the last state of `em_steps`. For pairs the whole loop runs compiled.
+
+    Parameters
+    ----------
+    curves : PairCurves or TreeCurves
+        The data, with the model and the lengths held fixed.
+    start : RateDistribution
+        A rate or a weight that starts at 0 stays at 0.
+    penalty : float
+        EM climbs the log-likelihood minus this times the sum of squared rates.
+    tolerance : float
+        EM stops when the rates move by at most this, in Euclidean distance.
+    max_iterations : int
+    max_rate : float
+
+    Returns
+    -------
+    EMState
+
+    Examples
+    --------
+    >>> from ratescape import RateDistribution, simulation
+    >>> from ratescape.fitting.em import fit_em
+    >>> pairs = simulation.simulate_pairs("K80{5}", [0.3, 1], RateDistribution([0.2, 2]), 10**9, seed=1)
+    >>> [round(rate, 1) for rate in fit_em(pairs, RateDistribution([0.5, 1])).distribution.rates]
+    [0.2, 2.0]
+    """
     if not isinstance(curves, PairCurves):
         steps = em_steps(
             curves,

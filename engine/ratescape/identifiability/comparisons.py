@@ -78,7 +78,29 @@ def compare(
     rival_model: str | SubstitutionModel | None = None,
     rival_distances: ArrayLike | None = None,
 ) -> Comparison:
-    """Compare the pair data of two rate distributions. The rival may have its own model and distances."""
+    """How far apart the pair data of two rate distributions are, and how many sites would tell them apart.
+
+    Parameters
+    ----------
+    model : str or SubstitutionModel
+        With every value given, such as "K80{5}".
+    distances : float or sequence of float
+        One for each pair, in substitutions per site at rate 1.
+    truth, rival : RateDistribution
+    rival_model, rival_distances : optional
+        The rival's own, where they differ from the truth's.
+
+    Returns
+    -------
+    Comparison
+
+    Examples
+    --------
+    >>> from ratescape import RateDistribution, identifiability as idf
+    >>> truth = RateDistribution([0, 1], [0.2, 0.8])
+    >>> print(idf.compare("K80{5}", [0.2], truth, RateDistribution([1])))
+    Possible to tell apart: it would take about 1,200 sites.
+    """
     design = other = pair_design(model, distances)
     if rival_model is not None or rival_distances is not None:
         other = pair_design(rival_model or model, distances if rival_distances is None else rival_distances)

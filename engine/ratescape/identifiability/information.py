@@ -66,10 +66,32 @@ def fisher_information(
     fixed: Iterable[str] = (),
     kappa_known: bool = True,
 ) -> Information:
-    """The information at `truth`, with the parameters named in `fixed` (such as "rate1", "weight2") known.
+    """The Fisher information about the rates and weights in one site of each pair, at `truth`.
 
-    The last free weight makes up the sum to 1, so it is no parameter. Without `kappa_known`, the model's
-    exchange parameters are estimated too, and come last.
+    Parameters
+    ----------
+    model : str or SubstitutionModel
+        With every value given, such as "K80{5}".
+    distances : float or sequence of float
+        One for each pair, in substitutions per site at rate 1.
+    truth : RateDistribution
+    fixed : iterable of str
+        The parameters that are known, such as "rate1" or "weight2".
+    kappa_known : bool
+        If False, the exchange parameters, such as kappa, are unknown too.
+
+    Returns
+    -------
+    Information
+        The last free weight makes up the sum to 1, so it is no parameter. Exchange parameters come last.
+
+    Examples
+    --------
+    >>> from ratescape import RateDistribution, identifiability as idf
+    >>> truth = RateDistribution([0, 1], [0.2, 0.8])
+    >>> hky = "HKY{5}+F{0.4,0.3,0.2,0.1}"
+    >>> round(idf.fisher_information(hky, [0.2], truth).standard_errors(50_000)["mean_rate"], 3)
+    0.055
     """
     design = pair_design(model, distances)
     rates, weights = truth.arrays()

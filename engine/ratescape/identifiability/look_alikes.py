@@ -30,8 +30,31 @@ def look_alike(
 ) -> Comparison:
     """The rival with the least divergence from the truth that the search finds: a twin, if there is one.
 
-    `fixed` holds some of its parameters, as in {"weight1": 0.5}. It has as many classes as the truth,
-    or one fewer when nothing is fixed. Without `kappa_known` it also chooses its own exchange parameters.
+    Parameters
+    ----------
+    model : str or SubstitutionModel
+        With every value given, such as "K80{5}".
+    distances : float or sequence of float
+        One for each pair, in substitutions per site at rate 1.
+    truth : RateDistribution
+    classes : int, optional
+        The rival's. By default as many as the truth has, or one fewer when nothing is fixed.
+    fixed : mapping, optional
+        Values at which to hold some of the rival's parameters, such as {"rate1": 0, "weight1": 0.5}.
+    kappa_known : bool
+        If False, the exchange parameters, such as kappa, are unknown too.
+
+    Returns
+    -------
+    Comparison
+
+    Examples
+    --------
+    >>> from ratescape import RateDistribution, identifiability as idf
+    >>> truth = RateDistribution([0, 1], [0.2, 0.8])
+    >>> hky = "HKY{5}+F{0.4,0.3,0.2,0.1}"
+    >>> [round(rate, 3) for rate in idf.look_alike(hky, [0.2], truth, fixed={"weight1": 0.5}).rival.rates]
+    [0.378, 1.224]
     """
     if classes is None:
         classes = truth.classes if fixed else max(truth.classes - 1, 1)
@@ -78,7 +101,28 @@ def profile(
     fixed: Mapping[str, float] | None = None,
     kappa_known: bool = True,
 ) -> Profile:
-    """The profile likelihood of a parameter such as "weight1", on infinite data from the truth."""
+    """The profile likelihood of a parameter such as "weight1", on infinite data from the truth.
+
+    Parameters
+    ----------
+    model, distances, truth, fixed, kappa_known
+        As for `look_alike`.
+    parameter : str
+    values : sequence of float
+        Where to hold `parameter`, in turn.
+
+    Returns
+    -------
+    Profile
+
+    Examples
+    --------
+    >>> from ratescape import RateDistribution, identifiability as idf
+    >>> truth = RateDistribution([0, 1], [0.2, 0.8])
+    >>> hky = "HKY{5}+F{0.4,0.3,0.2,0.1}"
+    >>> idf.profile(hky, [0.2], truth, "weight1", [0.5, 0.9]).log_likelihood(10**9).round(1).tolist()
+    [-3.5, -30.4]
+    """
     grid = np.array(values, dtype=float, ndmin=1)
     rivals = tuple(
         look_alike(

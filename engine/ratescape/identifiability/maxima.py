@@ -35,10 +35,28 @@ class PairMaximum(Tabular):
 def pair_maximum(
     curves: PairCurves, *, weight: float | None = None, truth: RateDistribution | None = None
 ) -> PairMaximum:
-    """The best two classes, over all rates. `weight` holds the first weight.
+    """The best two classes for these pairs, over all rates.
 
-    A `truth` that scores as well as the best is reported in its place: on a ridge that is flat to
-    rounding, an optimiser cannot find it.
+    Parameters
+    ----------
+    curves : PairCurves
+        The data, as from `simulate_pairs`.
+    weight : float, optional
+        Hold the first weight here.
+    truth : RateDistribution, optional
+        Reported if it scores as well as the best: on a ridge that is flat to rounding, no optimiser finds it.
+
+    Returns
+    -------
+    PairMaximum
+
+    Examples
+    --------
+    >>> from ratescape import RateDistribution, identifiability as idf
+    >>> from ratescape.simulation import simulate_pairs
+    >>> pair = simulate_pairs("JC", [0.2], RateDistribution([0.5, 1.5]), 1000, seed=1)
+    >>> idf.pair_maximum(pair).points  # under JC a whole region ties
+    ()
     """
     fits = _on_slice(curves, weight) if weight is not None else [fit_mixture(curves, 2).distribution]
     if truth and weight in (None, truth.weights[0]):

@@ -20,7 +20,25 @@ LEAST_PROBABILITY = 1e-100
 
 
 def moment_curve(distribution: RateDistribution, s: ArrayLike) -> Floats:
-    """M(s) = sum_j weights[j] x exp(s x rates[j]), with the shape of `s`."""
+    """The moment generating function M(s) = sum_j weights[j] x exp(s x rates[j]).
+
+    Parameters
+    ----------
+    distribution : RateDistribution
+    s : float or array
+        Pair data show M where s is an eigenvalue of Q times a distance.
+
+    Returns
+    -------
+    array
+        With the shape of `s`.
+
+    Examples
+    --------
+    >>> from ratescape import RateDistribution, identifiability as idf
+    >>> idf.moment_curve(RateDistribution([0, 1]), [0, -1]).round(3).tolist()
+    [1.0, 0.684]
+    """
     return np.exp(np.multiply.outer(s, distribution.rates)) @ np.array(distribution.weights)
 
 

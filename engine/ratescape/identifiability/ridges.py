@@ -49,10 +49,32 @@ def ridge(
     weight: float | None = None,
     hold_weight: bool = True,
 ) -> Ridge:
-    """Choose the second rate for each first rate, and the first weight too unless `weight` holds it.
+    """The best two-class rival at each of `first_rates`.
 
-    Without `hold_weight`, the weight adjusts too. One equation cannot choose both, so the rival then keeps
-    `weight` wherever that allows a twin, and otherwise takes a lower weight that does.
+    Parameters
+    ----------
+    model : str or SubstitutionModel
+        With every value given, such as "K80{5}".
+    distances : float or sequence of float
+        One for each pair, in substitutions per site at rate 1.
+    truth : RateDistribution
+    first_rates : sequence of float
+    weight : float, optional
+        The first weight. With none, the best is chosen for each rival.
+    hold_weight : bool
+        If False, the weight adjusts too. One equation cannot choose both it and the second rate, so the
+        rival then keeps `weight` wherever that allows a twin, and otherwise takes a lower one that does.
+
+    Returns
+    -------
+    Ridge
+
+    Examples
+    --------
+    >>> from ratescape import RateDistribution, identifiability as idf
+    >>> truth = RateDistribution([0, 1], [0.2, 0.8])
+    >>> idf.ridge("JC", [0.2], truth, [0.3, 0.6], weight=0.5).twins.tolist()
+    [True, True]
     """
     design = pair_design(model, distances)
     firsts = np.array(first_rates, dtype=float, ndmin=1)

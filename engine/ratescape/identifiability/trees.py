@@ -76,9 +76,30 @@ def check_tree(
 ) -> TreeVerdict:
     """Can this tree determine `classes` rates and their weights?
 
-    `lengths` has the tips and then the inner branches of (1,2,3), ((1,2),3,4) or ((1,2),5,(3,4)). With
-    `branch_lengths="fit"` they are unknown too, but for the first, which sets the scale. The model may
-    have any name, but is refused unless its four transversions have one exchangeability, as in TN93.
+    Parameters
+    ----------
+    model : str or SubstitutionModel
+        With every value given, such as "K80{5}".
+        Its four transversions must have one exchangeability, as in TN93.
+    lengths : sequence of float
+        The tips and then the inner branches of (1,2,3), ((1,2),3,4) or ((1,2),5,(3,4)).
+    classes : int
+    branch_lengths : "fixed" or "fit"
+        With "fit" the lengths are unknown too, but for the first, which sets the scale.
+    truth : RateDistribution, optional
+        Where to compute the Fisher information. By default, at well-separated rates.
+    seed : int
+        For the random point at which the rank is found.
+
+    Returns
+    -------
+    TreeVerdict
+
+    Examples
+    --------
+    >>> from ratescape import identifiability as idf
+    >>> print(idf.check_tree("JC", [0.1, 0.2, 0.35], classes=3))
+    Not identifiable: the data fix 4 of the 5 degrees of freedom.
     """
     truth = checked_truth(classes, truth)
     model = _checked(model, lengths, branch_lengths)
@@ -105,7 +126,24 @@ def supported_classes(
     max_classes: int = 20,
     seed: int = 0,
 ) -> int:
-    """The most classes, up to `max_classes`, that `check_tree` finds identifiable."""
+    """The most classes, up to `max_classes`, that `check_tree` finds identifiable.
+
+    Parameters
+    ----------
+    model, lengths, branch_lengths, seed
+        As for `check_tree`.
+    max_classes : int
+
+    Returns
+    -------
+    int
+
+    Examples
+    --------
+    >>> from ratescape import identifiability as idf
+    >>> idf.supported_classes("JC", [0.11, 0.23, 0.37, 0.53, 0.17])
+    6
+    """
     checked_truth(max_classes, None)
     checked = _checked(model, lengths, branch_lengths)
 

@@ -61,7 +61,28 @@ class TwinFamily(Tabular):
 def f81_twins(
     model: str | SubstitutionModel, distance: float, truth: RateDistribution, *, weight: float = 0.5
 ) -> TwinFamily:
-    """The twins in closed form for JC, F81, or any other model whose non-zero eigenvalues are all equal."""
+    """The twins in closed form for JC, F81, or any other model whose non-zero eigenvalues are all equal.
+
+    Parameters
+    ----------
+    model : str or SubstitutionModel
+        With every value given, such as "K80{5}".
+    distance : float
+    truth : RateDistribution
+    weight : float
+        Of the twins' slow class.
+
+    Returns
+    -------
+    TwinFamily
+
+    Examples
+    --------
+    >>> from ratescape import RateDistribution, identifiability as idf
+    >>> family = idf.f81_twins("F81+F{0.4,0.3,0.1,0.2}", 1.0, RateDistribution([1, 2]))
+    >>> round(family.at(0.9).rates[1], 4)
+    2.7167
+    """
     design = pair_design(model, distance)
     if len(design.marks) != 1:
         raise InputError(
@@ -82,7 +103,28 @@ def f81_twins(
 def scale_twin(
     model: str | SubstitutionModel, distances: ArrayLike, truth: RateDistribution, *, factor: float = 2.0
 ) -> Comparison:
-    """Rates times `factor`, distances divided by it: every model's twin when distances are unknown."""
+    """Rates times `factor`, distances divided by it: every model's twin when distances are unknown.
+
+    Parameters
+    ----------
+    model : str or SubstitutionModel
+        With every value given, such as "K80{5}".
+    distances : float or sequence of float
+        One for each pair, in substitutions per site at rate 1.
+    truth : RateDistribution
+    factor : float
+
+    Returns
+    -------
+    Comparison
+
+    Examples
+    --------
+    >>> from ratescape import RateDistribution, identifiability as idf
+    >>> truth = RateDistribution([0, 1], [0.2, 0.8])
+    >>> idf.scale_twin("K80{5}", [0.2], truth, factor=2).rival_distances
+    (0.1,)
+    """
     if not 0 < factor < math.inf or factor == 1:
         raise InputError(f"The factor must be above 0 and other than 1, not {factor:g}.")
     return compare(
@@ -99,10 +141,33 @@ def find_twin(
     fixed: Mapping[str, float] | None = None,
     kappa_known: bool = True,
 ) -> Comparison | None:
-    """A clearly different twin with `classes` classes (the truth's by default), or None if none is found.
+    """Search for a clearly different distribution that gives exactly the same pair data.
 
-    `fixed` holds some of its parameters: {"rate1": 0} pins a rate at 0. Without `kappa_known` the twin
-    may have its own exchange parameters. `check_pair` proves when there is none; `look_alike` then applies.
+    Parameters
+    ----------
+    model : str or SubstitutionModel
+        With every value given, such as "K80{5}".
+    distances : float or sequence of float
+        One for each pair, in substitutions per site at rate 1.
+    truth : RateDistribution
+    classes : int, optional
+        The twin's. By default as many as the truth has.
+    fixed : mapping, optional
+        Values at which to hold some of the rival's parameters, such as {"rate1": 0, "weight1": 0.5}.
+    kappa_known : bool
+        If False, the exchange parameters, such as kappa, are unknown too.
+
+    Returns
+    -------
+    Comparison or None
+        None proves nothing. `check_pair` proves when there is no twin, and `look_alike` then applies.
+
+    Examples
+    --------
+    >>> from ratescape import RateDistribution, identifiability as idf
+    >>> truth = RateDistribution([0, 1], [0.2, 0.8])
+    >>> round(idf.find_twin("K80{5}", [0.2], truth, fixed={"weight1": 0.5}).rival.rates[0], 4)
+    0.3818
     """
     classes = truth.classes if classes is None else classes
     fixed = dict(fixed or {})

@@ -85,8 +85,32 @@ def check_pair(
 ) -> PairVerdict:
     """Can pairs at these distances determine `classes` rates and their weights?
 
-    `pin_zero` holds the first rate at 0. Without `kappa_known`, all of the model's exchange parameters are
-    unknown, and the cost in sites includes learning them. `truth` defaults to well-separated rates.
+    Parameters
+    ----------
+    model : str or SubstitutionModel
+        With every value given, such as "K80{5}".
+    distances : float or sequence of float
+        One for each pair, in substitutions per site at rate 1.
+    classes : int
+    pin_zero : bool
+        Hold the first rate at 0.
+    kappa_known : bool
+        If False, the exchange parameters, such as kappa, are unknown too.
+    distances_known : bool
+        If False, the data show only distance x rate.
+    truth : RateDistribution, optional
+        Where to count the sites needed. By default, at well-separated rates.
+
+    Returns
+    -------
+    PairVerdict
+
+    Examples
+    --------
+    >>> from ratescape import identifiability as idf
+    >>> verdict = idf.check_pair("K80{5}", [0.2], classes=2)
+    >>> verdict.status, verdict.n_equations, verdict.n_unknowns
+    ('impossible', 2, 3)
     """
     truth = checked_truth(classes, truth, pin_zero=pin_zero)
     design = pair_design(model, distances)

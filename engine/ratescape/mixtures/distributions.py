@@ -118,6 +118,26 @@ def mirror_mixture(model: str, *, c: float, x: float, alpha: float, taxa: int = 
     """Štefankovič and Vigoda's equal mixture of (c+x, c-x, c-x, c+x, alpha) and the same with -x, on 12|34.
 
     With five taxa the tree is 12|5|34, leaf 5 has the value c, and both internal branches have alpha.
+
+    Parameters
+    ----------
+    model : "CFN" or "JC"
+    c, x : float
+        The pendant branches' mean, and how far each component departs from it. A branch's value is the
+        probability of changing to one given other state: up to 1/2 in CFN and 1/4 in JC.
+    alpha : float
+        The internal branch's value.
+    taxa : 4 or 5
+
+    Returns
+    -------
+    Mixture
+
+    Examples
+    --------
+    >>> from ratescape import mixtures
+    >>> mixtures.mirror_mixture("JC", c=0.125, x=0.05, alpha=0.03).probabilities.shape
+    (4, 4, 4, 4)
     """
     check_mirror(model, c, x, alpha)
     if taxa not in (4, 5):

@@ -77,8 +77,24 @@ class Duality(Tabular):
 def duality(model: str, *, freqs: Sequence[float] = DEFAULT_FREQS, shared_freqs: bool = True) -> Duality:
     """Decide whether mixtures under `model` determine the topology.
 
-    F81, HKY and TN93 use `freqs`, or let each component have its own if `shared_freqs` is False. HKY is
-    settled by TN93, which contains it, and by F81, which it contains.
+    Parameters
+    ----------
+    model : "CFN", "JC", "K80", "K3", "F81", "HKY" or "TN93"
+        HKY is settled by TN93, which contains it, and by F81, which it contains.
+    freqs : four floats
+        The base frequencies under F81, HKY and TN93.
+    shared_freqs : bool
+        If False, each component of those models has its own frequencies.
+
+    Returns
+    -------
+    Duality
+
+    Examples
+    --------
+    >>> from ratescape import mixtures
+    >>> mixtures.duality("CFN").verdict, mixtures.duality("JC").verdict
+    ('twin', 'test')
     """
     if model not in MODELS:
         raise InputError(f"The model must be one of {', '.join(MODELS)}, not {model!r}.")

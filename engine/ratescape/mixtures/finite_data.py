@@ -67,6 +67,29 @@ def tree_recovery_steps(
     """How often each method finds the true tree in samples from the mirror mixture.
 
     All methods see the same samples. CFN has no linear test, so it gets three methods.
+
+    Parameters
+    ----------
+    model : "CFN" or "JC"
+    c, x : float
+        As for `mirror_mixture`.
+    alphas : sequence of float
+    sites : sequence of int
+    replicates : int
+        How many samples for each alpha and number of sites.
+    seed : int
+
+    Returns
+    -------
+    TreeRecovery
+        `tree_recovery_steps` yields steps instead, whose results cover the whole grid with fewer replicates.
+
+    Examples
+    --------
+    >>> from ratescape import mixtures
+    >>> study = mixtures.tree_recovery("JC", c=0.125, x=0.05, alphas=[0.03], sites=[10**6], replicates=5)
+    >>> study.found.ravel().tolist()  # in the order of study.methods
+    [0.0, 0.0, 1.0, 1.0]
     """
     limits.REPLICATES.check(replicates := whole_number(replicates, "The number of replicates"))
     if not len(alphas) or not len(sites):

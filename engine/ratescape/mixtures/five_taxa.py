@@ -93,7 +93,24 @@ class Landscape(Tabular):
 def five_taxon_landscape(
     model: str = "JC", *, c: float = 0.125, x: float = 0.05, alpha: float = 0.04
 ) -> Landscape:
-    """Fit one set of branches to the five-taxon mirror mixture, on each of the 15 trees."""
+    """Fit one set of branches to the five-taxon mirror mixture, on each of the 15 trees.
+
+    Parameters
+    ----------
+    model : "CFN" or "JC"
+    c, x, alpha : float
+        As for `mirror_mixture`.
+
+    Returns
+    -------
+    Landscape
+
+    Examples
+    --------
+    >>> from ratescape import mixtures
+    >>> mixtures.five_taxon_landscape().peaks
+    ('12|5|34', '14|5|23')
+    """
     fits = fit_topologies(mirror_mixture(model, c=c, x=x, alpha=alpha, taxa=5), model)
     return Landscape(QUINTETS, np.array([fits.log_likelihoods[tree] for tree in QUINTETS]))
 

@@ -40,7 +40,26 @@ class Projection(Tabular):
 
 
 def project(result: Duality, *, seed: Seed = 0) -> Projection:
-    """Horizontally the test, if there is one. Under CFN the plane loses nothing that separates the trees."""
+    """Draw the mixtures on 12|34 and on 14|23 in a plane (Figure 5).
+
+    Horizontally is the test, if there is one. Under CFN the plane loses nothing that separates the trees.
+
+    Parameters
+    ----------
+    result : Duality
+    seed : int or sequence of int
+        For the random single trees.
+
+    Returns
+    -------
+    Projection
+
+    Examples
+    --------
+    >>> from ratescape import mixtures
+    >>> mixtures.project(mixtures.duality("JC")).axes[0]
+    'mean score of the linear test'
+    """
     from scipy.spatial import ConvexHull
 
     matrices, freqs = corner_trees(result.model, result.freqs, result.shared_freqs, _BOX)

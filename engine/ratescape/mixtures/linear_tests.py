@@ -105,7 +105,25 @@ class LinearTest(Tabular):
 
 
 def pattern_scores(model: str, freqs: Sequence[float] = EQUAL_FREQS) -> Floats:
-    """(3, 4, 4, 4, 4): each pattern's score for each split. Only F81, HKY and TN93 use `freqs`."""
+    """The score that the model's linear test gives each site pattern, for each split.
+
+    Parameters
+    ----------
+    model : "JC", "K80", "F81", "HKY" or "TN93"
+    freqs : four floats
+        Only F81, HKY and TN93 use them.
+
+    Returns
+    -------
+    array
+        (3, 4, 4, 4, 4): the splits 12|34, 13|24 and 14|23, then the base at each leaf.
+
+    Examples
+    --------
+    >>> from ratescape import mixtures
+    >>> mixtures.pattern_scores("JC")[:, 0, 0, 1, 1].tolist()  # AACC
+    [2.0, 0.0, 0.0]
+    """
     if model not in ASSUMPTIONS:
         why = f"{model} has twins, so no linear test exists. " if model in ("CFN", "K3", "GTR") else ""
         raise InputError(f"{why}Choose a test from {', '.join(ASSUMPTIONS)}, not {model!r}.")
@@ -128,9 +146,27 @@ def linear_test(
     taxa: Sequence[str] | None = None,
     freqs: Sequence[float] | None = None,
 ) -> LinearTest:
-    """Score the three splits of four `taxa` of an alignment, of (4, 4, 4, 4) counts, or of a mixture.
+    """Score the three splits of four taxa, by a test that holds for any mixture of branch lengths.
 
-    `freqs` default to those of the data. Estimating them adds no variance to first order.
+    Parameters
+    ----------
+    data : Alignment, Mixture, or (4, 4, 4, 4) counts
+    model : "JC", "K80", "F81", "HKY" or "TN93"
+    taxa : four names, optional
+        Needed if the alignment has more.
+    freqs : four floats, optional
+        By default those of the data. Estimating them adds no variance to first order.
+
+    Returns
+    -------
+    LinearTest
+
+    Examples
+    --------
+    >>> from ratescape import mixtures
+    >>> mixture = mixtures.mirror_mixture("JC", c=0.125, x=0.05, alpha=0.03)
+    >>> mixtures.linear_test(mixture, "JC").supported
+    ('12|34',)
     """
     if isinstance(data, Alignment):
         taxa = data.names if taxa is None else taxa

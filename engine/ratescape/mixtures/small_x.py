@@ -51,7 +51,26 @@ class SmallXLimit(Tabular):
 
 
 def small_x_limit(model: str, *, c: float) -> SmallXLimit:
-    """The mixture leaves the star tree at order x², so x² is the small parameter of the lemmas."""
+    """The phase transition as x tends to 0.
+
+    The mixture leaves the star tree at order x², so x² is the small parameter of the lemmas.
+
+    Parameters
+    ----------
+    model : "CFN" or "JC"
+    c : float
+        As for `mirror_mixture`.
+
+    Returns
+    -------
+    SmallXLimit
+
+    Examples
+    --------
+    >>> from ratescape import mixtures
+    >>> round(mixtures.small_x_limit("JC", c=0.125).critical_beta, 4)
+    31.4386
+    """
     check_mirror(model, c)
     states = states_of(model)
     tables = np.array([corner_table(states, topology) for topology in QUARTETS])

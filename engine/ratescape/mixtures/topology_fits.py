@@ -51,10 +51,27 @@ class TopologyFits(Tabular):
 
 
 def fit_topologies(data: Mixture | ArrayLike, model: str, *, components: int = 1) -> TopologyFits:
-    """Fit all 3 or 15 topologies to a mixture (infinite data) or to pattern counts.
+    """Maximise the likelihood on each of the 3 or 15 topologies.
 
-    `model` is CFN, JC, K3, or a model string such as `K80`, `HKY{5}+F` or `TN93+FO`, whose free values all
-    branches share. Under CFN and JC the fitted model may itself have several `components`.
+    Parameters
+    ----------
+    data : Mixture or array
+        A mixture stands for infinite data. Pattern counts have one axis for each of 4 or 5 leaves.
+    model : str
+        "CFN", "JC", "K3", or a model string such as "HKY{5}+F", whose free values all branches share.
+    components : int
+        Under CFN and JC the fitted model may itself be a mixture, of up to 4.
+
+    Returns
+    -------
+    TopologyFits
+
+    Examples
+    --------
+    >>> from ratescape import mixtures
+    >>> mixture = mixtures.mirror_mixture("JC", c=0.125, x=0.05, alpha=0.03)
+    >>> mixtures.fit_topologies(mixture, "JC").best  # the true tree is 12|34
+    ('14|23',)
     """
     table = pattern_weights(data)
     shares, states = table / table.sum(), len(table)

@@ -67,7 +67,24 @@ class InconsistentRegion(Tabular):
 
 @lru_cache(maxsize=4096)
 def critical_alpha(model: str, c: float, x: float) -> float:
-    """The internal branch of the mirror mixture at which the true tree and 14|23 tie in likelihood."""
+    """The internal branch of the mirror mixture at which the true tree and 14|23 tie in likelihood.
+
+    Parameters
+    ----------
+    model : "CFN" or "JC"
+    c, x : float
+        As for `mirror_mixture`.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> from ratescape import mixtures
+    >>> round(mixtures.critical_alpha("JC", c=0.125, x=0.05), 5)
+    0.06868
+    """
     check_mirror(model, c, x)
     top = 1 / states_of(model)
     if model == "CFN":
@@ -96,7 +113,27 @@ def critical_alpha(model: str, c: float, x: float) -> float:
 
 
 def phase_transition(model: str, *, c: float, x: float, alphas: ArrayLike | None = None) -> PhaseTransition:
-    """The curves of Figure 3. By default `alphas` runs from 0 up to twice the critical value."""
+    """How far each wrong tree scores above the true one, as the internal branch grows (Figure 3).
+
+    Parameters
+    ----------
+    model : "CFN" or "JC"
+    c, x : float
+        As for `mirror_mixture`.
+    alphas : sequence of float, optional
+        By default, from 0 up to twice the critical value.
+
+    Returns
+    -------
+    PhaseTransition
+
+    Examples
+    --------
+    >>> from ratescape import mixtures
+    >>> curves = mixtures.phase_transition("JC", c=0.125, x=0.05, alphas=[0.03, 0.1])
+    >>> (curves.table()["L(T3) - L(T1)"] > 0).tolist()
+    [True, False]
+    """
     critical, top = critical_alpha(model, c, x), 1 / states_of(model)
     if alphas is None:
         alphas = np.linspace(0, min(2 * critical, top) or top, 33)
@@ -109,7 +146,26 @@ def phase_transition(model: str, *, c: float, x: float, alphas: ArrayLike | None
 
 
 def inconsistent_region(model: str, *, c: float, points: int = 17) -> InconsistentRegion:
-    """The critical alpha over the whole valid range of x."""
+    """The critical alpha over the whole valid range of x.
+
+    Parameters
+    ----------
+    model : "CFN" or "JC"
+    c : float
+        As for `mirror_mixture`.
+    points : int
+        How many values of x.
+
+    Returns
+    -------
+    InconsistentRegion
+
+    Examples
+    --------
+    >>> from ratescape import mixtures
+    >>> mixtures.inconsistent_region("CFN", c=0.25, points=3).critical_alphas.tolist()
+    [0.0, 0.2, 0.5]
+    """
     beta = small_x_limit(model, c=c).critical_beta
     xs = np.linspace(0, largest_x(model, c), whole_number(points, "The number of points", least=2))
     return InconsistentRegion(model, c, xs, np.array([critical_alpha(model, c, x) for x in xs]), beta * xs**2)

@@ -47,9 +47,26 @@ class Twin(Tabular):
 
 
 def cfn_twin(a: float, b: float, *, weight: float = 0.5) -> Twin:
-    """Theorem 5. Pendant branches are 1/2 - a and 1/2 - b, and the first component has `weight`.
+    """Two CFN mixtures on different trees that give the same data (Theorem 5).
 
     With equal weights this is the mirror mixture at its critical alpha, with a = 1/2 - (c + x).
+
+    Parameters
+    ----------
+    a, b : float
+        Between 0 and 1/2. The pendant branches are 1/2 - a and 1/2 - b.
+    weight : float
+        Of the first component, at most 1/2.
+
+    Returns
+    -------
+    Twin
+
+    Examples
+    --------
+    >>> from ratescape import mixtures
+    >>> mixtures.cfn_twin(0.1, 0.4, weight=0.3).largest_difference < 1e-14
+    True
     """
     return Twin.by_exchange(
         Mixture.from_probabilities("CFN", T1, _theorem_5(a, b, weight), [weight, 1 - weight])
@@ -57,7 +74,23 @@ def cfn_twin(a: float, b: float, *, weight: float = 0.5) -> Twin:
 
 
 def k3_twin(flips: Sequence[tuple[float, float]] = K3_FLIPS) -> Twin:
-    """Eight equal components. Each of K3's flips (AG/CT, AC/GT, AT/CG) is a CFN twin with its own (c, x)."""
+    """Twins under K3, of eight equal components: each of its three flips is a CFN twin.
+
+    Parameters
+    ----------
+    flips : three pairs (c, x)
+        For AG/CT, AC/GT and AT/CG, each as for `mirror_mixture` under CFN.
+
+    Returns
+    -------
+    Twin
+
+    Examples
+    --------
+    >>> from ratescape import mixtures
+    >>> mixtures.k3_twin().largest_difference < 1e-14
+    True
+    """
     if len(flips) != 3 or not all(0 < x < min(c, 0.5 - c) for c, x in flips):
         raise InputError(f"Give three pairs (c, x), each with 0 < x < min(c, 1/2 - c), not {flips}.")
     components = product(*(_theorem_5(0.5 - c - x, 0.5 - c + x, 0.5) for c, x in flips))

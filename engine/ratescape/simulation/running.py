@@ -27,7 +27,27 @@ _BYTES_PER_ROW = 2000
 
 
 def recovery_steps(*studies: Study, executor: Executor | None = None) -> Iterator[Step["pd.DataFrame"]]:
-    """Simulate and fit every replicate of the studies."""
+    """Simulate and fit every replicate of the studies.
+
+    Parameters
+    ----------
+    *studies : Study
+    executor : concurrent.futures.Executor, optional
+        By default, this process's threads. The table does not depend on it.
+
+    Returns
+    -------
+    DataFrame
+        One row for each fit. `recovery_steps` yields steps instead, each with the rows so far, and closing
+        it cancels the tasks that have not begun.
+
+    Examples
+    --------
+    >>> from ratescape import RateDistribution, simulation
+    >>> study = simulation.Study("K80{5}", RateDistribution([0.2, 2]), distances=[0.3, 1], replicates=2)
+    >>> simulation.recover(study)["method"].tolist()
+    ['em', 'free', 'pinned', 'em', 'free', 'pinned']
+    """
     if not studies:
         raise InputError("Give at least one study.")
     total = sum(study.n_fits for study in studies)

@@ -28,7 +28,28 @@ _MAX_PAIR_SITES = 2**53
 def simulate_pairs(
     model: str | SubstitutionModel, distances: ArrayLike, truth: RateDistribution, sites: int, *, seed: Seed
 ) -> PairCurves:
-    """One pair of `sites` sites at each distance. Only the 16 counts are drawn, so any length is quick."""
+    """One pair of `sites` sites at each distance. Only the 16 counts are drawn, so any length is quick.
+
+    Parameters
+    ----------
+    model : str or SubstitutionModel
+        With every value given, such as "K80{5}".
+    distances : float or sequence of float
+        One for each pair, in substitutions per site at rate 1.
+    truth : RateDistribution
+    sites : int
+    seed : int or sequence of int
+
+    Returns
+    -------
+    PairCurves
+
+    Examples
+    --------
+    >>> from ratescape import RateDistribution, simulation
+    >>> simulation.simulate_pairs("JC", [0.2, 0.5], RateDistribution([0, 2]), 1000, seed=1).tables.shape
+    (2, 4, 4)
+    """
     sites = whole_number(sites, "The number of sites")
     if sites > _MAX_PAIR_SITES:
         raise InputError(f"A pair can have at most {_MAX_PAIR_SITES:,} sites, not {sites:,}.")
@@ -41,7 +62,28 @@ def simulate_pairs(
 def simulate_alignment(
     model: str | SubstitutionModel, tree: Any, truth: RateDistribution, sites: int, *, seed: Seed
 ) -> Alignment:
-    """Each site draws its class once, and keeps that rate over the whole tree, which is given as to `fit`."""
+    """Evolve sites down a tree. Each draws its class once, and keeps that rate over the whole tree.
+
+    Parameters
+    ----------
+    model : str or SubstitutionModel
+        With every value given, such as "K80{5}".
+    tree : path, Newick text, or Biopython or DendroPy tree
+    truth : RateDistribution
+    sites : int
+    seed : int or sequence of int
+
+    Returns
+    -------
+    Alignment
+
+    Examples
+    --------
+    >>> from ratescape import RateDistribution, simulation
+    >>> tree, truth = "(a:0.1,b:0.2,c:0.3);", RateDistribution([0.5, 1.5])
+    >>> simulation.simulate_alignment("JC", tree, truth, 100, seed=1).states.shape
+    (3, 100)
+    """
     tree, sites = read_tree(tree), whole_number(sites, "The number of sites")
     _check_size(tree, sites)
     generator = seeded_generator(seed)
@@ -49,7 +91,26 @@ def simulate_alignment(
 
 
 def simulate_sites(model: str | SubstitutionModel, tree: Any, rates: ArrayLike, *, seed: Seed) -> Alignment:
-    """One site for each of `rates`, in the order given."""
+    """One site for each of `rates`, in the order given.
+
+    Parameters
+    ----------
+    model : str or SubstitutionModel
+        With every value given, such as "K80{5}".
+    tree : path, Newick text, or Biopython or DendroPy tree
+    rates : sequence of float
+    seed : int or sequence of int
+
+    Returns
+    -------
+    Alignment
+
+    Examples
+    --------
+    >>> from ratescape import simulation
+    >>> simulation.simulate_sites("JC", "(a:0.1,b:0.2,c:0.3);", [0.1, 10], seed=1).states.shape
+    (3, 2)
+    """
     tree, rates = read_tree(tree), np.array(rates, dtype=float)
     if rates.ndim != 1 or not rates.size or not np.all(np.isfinite(rates) & (rates >= 0)):
         raise InputError("Give one rate for each site: a list of finite numbers, 0 or more.")
@@ -62,7 +123,23 @@ def random_tree(
 ) -> Tree:
     """An unrooted binary tree on t1, t2, ..., whose branch lengths are exponential with the given mean.
 
-    "random" joins subtrees at random (the Yule shape); "caterpillar" is the deepest tree there is.
+    Parameters
+    ----------
+    taxa : int
+    seed : int or sequence of int
+    shape : "random" or "caterpillar"
+        "random" joins subtrees at random (the Yule shape); "caterpillar" is the deepest tree there is.
+    mean_length : float
+
+    Returns
+    -------
+    Tree
+
+    Examples
+    --------
+    >>> from ratescape import simulation
+    >>> simulation.random_tree(4, seed=1).names
+    ('t1', 't2', 't3', 't4')
     """
     taxa = whole_number(taxa, "The number of taxa", least=2)
     if shape not in ("random", "caterpillar"):

@@ -20,6 +20,22 @@ def summarise_estimates(fits: "pd.DataFrame") -> "pd.DataFrame":
 
     Where a class ran away in any replicate, an average would describe the fitter's bound and not the data,
     so `mean`, `sd` and `mc_error` are NaN. Unconverged fits are included.
+
+    Parameters
+    ----------
+    fits : DataFrame
+        From `recover`.
+
+    Returns
+    -------
+    DataFrame
+
+    Examples
+    --------
+    >>> from ratescape import RateDistribution, simulation
+    >>> study = simulation.Study("K80{5}", RateDistribution([0.2, 2]), distances=[0.3, 1], replicates=2)
+    >>> simulation.summarise_estimates(simulation.recover(study))["parameter"].unique().tolist()
+    ['rate1', 'rate2', 'weight1', 'weight2', 'mean_rate']
     """
     import pandas as pd
 
@@ -39,7 +55,25 @@ def summarise_estimates(fits: "pd.DataFrame") -> "pd.DataFrame":
 
 
 def summarise_runs(fits: "pd.DataFrame") -> "pd.DataFrame":
-    """How the fits went: convergence, quartiles of the error, gain over the truth, and shares of outcomes."""
+    """How the fits went: convergence, quartiles of the error, gain over the truth, and shares of outcomes.
+
+    Parameters
+    ----------
+    fits : DataFrame
+        From `recover`.
+
+    Returns
+    -------
+    DataFrame
+        One row for each study, method and start.
+
+    Examples
+    --------
+    >>> from ratescape import RateDistribution, simulation
+    >>> study = simulation.Study("K80{5}", RateDistribution([0.2, 2]), distances=[0.3, 1], replicates=2)
+    >>> simulation.summarise_runs(simulation.recover(study))["fits"].tolist()
+    [2, 2, 2]
+    """
     import pandas as pd
 
     return pd.DataFrame(

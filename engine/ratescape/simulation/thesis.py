@@ -125,7 +125,25 @@ def is_thesis_design(study: Study) -> bool:
 
 
 def compare_with_thesis(fits: "pd.DataFrame", study: Study = THESIS) -> ThesisComparison:
-    """Judge each printed value by `fits`, which must be the whole of `recover(study)`."""
+    """Judge each value printed in Tables 5.1 and 5.2 of Zhao (2013) by a fresh run.
+
+    Parameters
+    ----------
+    fits : DataFrame
+        The whole of `recover(study)`.
+    study : Study
+        `THESIS`, or a copy with another model, seed or options for EM.
+
+    Returns
+    -------
+    ThesisComparison
+
+    Examples
+    --------
+    >>> from ratescape import simulation
+    >>> len(simulation.compare_with_thesis(simulation.recover(simulation.THESIS)).table())
+    65
+    """
     import pandas as pd
 
     groups = {label: fits[fits["start"] == label] for label in map(start_label, THESIS.starts)}
