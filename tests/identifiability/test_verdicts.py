@@ -7,7 +7,9 @@ from hypothesis import strategies as st
 
 from pair_oracles import EXPECTED, F81, HKY, MODELS, THESIS_TRUTH, mp, two_classes
 from ratescape.fitting.model_strings import substitution_model
-from ratescape.identifiability import check_pair
+from ratescape.identifiability import check_pair, supported_classes
+from ratescape.models.dna import DNA_MODELS, DnaModel
+from ratescape.models.substitution import SubstitutionModel
 from ratescape.runtime.errors import InputError
 
 
@@ -149,3 +151,10 @@ def test_verdicts_agree_with_the_jacobians_rank_in_50_digits(purines, kappa, dis
 def test_refusals(arguments, options, message):
     with pytest.raises(InputError, match=message):
         check_pair(*arguments, **options)
+
+
+def test_a_new_row_in_the_table_of_models_is_all_that_a_verdict_needs(monkeypatch):
+    monkeypatch.setitem(DNA_MODELS, "new", DnaModel("new", "010020", ("AG", "CT"), equal_freqs=True))
+    verdict = check_pair(SubstitutionModel("new", (2, 5)), [0.2], 2, kappa_known=False)
+    assert (verdict.n_equations, verdict.n_unknowns) == (3, 5)
+    assert supported_classes(SubstitutionModel("new", (5, 5)), [0.1, 0.2, 0.35]) == 5  # as under K80

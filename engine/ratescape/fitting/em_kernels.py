@@ -14,7 +14,7 @@ from ratescape.runtime.arrays import Floats
 from ratescape.runtime.jit import inline_kernel, kernel
 
 _TINY = 1e-300
-# The rest were chosen by judgement. They set how long an M-step takes, and hardly where it ends.
+# The rest have no recorded derivation. They set how long an M-step takes, and hardly where it ends.
 _MAX_NEWTON_STEPS = 100
 # Relative sizes of a Newton step: one that cannot overshoot, and one that leaves an error of its square.
 _SAFE_STEP = 1e-2

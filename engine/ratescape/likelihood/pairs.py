@@ -82,7 +82,11 @@ def _fill_derivatives(
     rates: Floats,
     out: Floats,
 ) -> None:
-    """The derivatives of P by time are QP and QQP."""
+    """Write log L_i and its two derivatives by log rate to `out` (3, rates, 16 x pairs), which starts at 0.
+
+    `eigenvalues` (3,) and `projectors` (3, 4, 4) are the spectrum of `q` (4, 4), whose frequencies are `pi`
+    (4,). `lengths` is (pairs,) and `rates` is (rates,). The derivatives of P by time are QP and QQP.
+    """
     matrix = np.empty((4, 4))
     for rate in range(len(rates)):
         for pair in range(len(lengths)):

@@ -1,4 +1,17 @@
-"""Kernels that run the pruning passes for several rates on one block, and mix the classes."""
+"""Kernels that run the pruning passes for several rates on one block of patterns, and mix the classes.
+
+`messages`, `scales` and `outside` are working arrays, described in `pruning.py`, and are written to.
+
+eigenvalues  (3,)                  of Q's `Spectrum`
+projectors   (3, 4, 4)             of the same; `transposed_projectors` has each one transposed
+pi           (4,)                  the base frequencies at the root
+times        (rates, nodes)        rate x length on the branch above each node
+offset                             the block's first pattern among all the alignment's
+values       (rates, patterns)     a pattern's likelihood at a rate is values x SMALL ** lifts
+lifts        (rates, patterns)
+seeds        (rates, patterns)     the derivative of the log-likelihood by each of `values`
+slopes       (rates, nodes, 4, 4)  its derivative by each transition probability
+"""
 
 import math
 
@@ -12,6 +25,7 @@ from ratescape.runtime.jit import kernel
 from ratescape.runtime.simd import load, splat, store
 
 LOG_SMALL = math.log(SMALL)
+# A class with five more lifts than another adds nothing to it.
 _POWERS_OF_SMALL = np.array([SMALL**power for power in range(5)] + [0.0])
 
 
@@ -28,10 +42,7 @@ def root_values(
     values: Floats,
     lifts: Ints,
 ) -> None:
-    """L_i(rate) = values x SMALL**lifts, both (rates, patterns), from column `offset`.
-
-    `times` is (rates, nodes).
-    """
+    """Write the block's columns of `values` and `lifts`."""
     root, matrices = block.stacked[-1], np.empty((times.shape[1], 4, 4))
     for rate in range(len(times)):
         fill_transitions(eigenvalues, transposed_projectors, times[rate], matrices)
@@ -46,7 +57,7 @@ def root_values(
 
 @kernel
 def mix_classes(values: Floats, lifts: Ints, weights: Floats, counts: Floats, seeds: Floats) -> float:
-    """The log-likelihood. `seeds` (classes, patterns) becomes its derivative by each of `values`."""
+    """The log-likelihood, given `weights` (rates,) and `counts` (patterns,) of sites. Writes `seeds`."""
     total = carry = 0.0
     for pattern in range(len(counts)):
         fewest = 1 << 30
@@ -63,7 +74,7 @@ def mix_classes(values: Floats, lifts: Ints, weights: Floats, counts: Floats, se
         share = counts[pattern] / mixed if counts[pattern] > 0.0 else 0.0
         for j in range(len(weights)):
             seeds[j, pattern] *= share
-        if share > 0.0:  # compensated, because line searches compare sums that differ in the 13th digit
+        if share > 0.0:  # Kahan's sum, because line searches compare sums that differ in the 13th digit
             term = counts[pattern] * (math.log(mixed) + fewest * LOG_SMALL) - carry
             carry = (total + term - total) - term
             total += term
@@ -85,7 +96,7 @@ def matrix_slopes(
     matrices: Floats,
     slopes: Floats,
 ) -> None:
-    """`slopes` (rates, nodes, 4, 4): the derivative of the log-likelihood by each transition probability.
+    """Write this block's `slopes`, and the transposed transition `matrices`, which have the same shape.
 
     The pass up is done again, which keeps one class of one block in memory instead of them all.
     """
@@ -103,9 +114,10 @@ def matrix_slopes(
 def chain_to_times_and_q(
     eigenvalues: Floats, projectors: Floats, times: Floats, slopes: Floats, by_time: Floats, by_modes: Floats
 ) -> None:
-    """From derivatives by P = exp(tQ) to `by_time` (rates, nodes) and `by_modes` (rates, 4, 4, 4, 4).
+    """The chain rule, from `slopes` by P = exp(tQ) to derivatives by the times and by Q.
 
-    The derivative by Q is the sum of E[m].T @ by_modes[m, n] @ E[n].T over the four projectors E.
+    Writes to `by_time` (rates, nodes), and adds to `by_modes` (rates, 4, 4, 4, 4), which must start at 0. The
+    derivative by Q is the sum of E[m].T @ by_modes[rate, m, n] @ E[n].T over Q's four projectors E.
     """
     values, decays = np.zeros(4), np.ones(4)
     for m in range(3):
@@ -139,8 +151,9 @@ def chain_to_times_and_q(
 
 @kernel
 def difference(samples: Floats, step: float) -> None:
-    """Turn (3, rates, patterns) values at x, x + step and x - step into value, slope and second
-    derivative.
+    """Central differences, in place. `samples` (3, rates, patterns) holds values at x, x + step and x - step.
+
+    The last two are overwritten by the first and second derivatives at x, or by 0 where a value is infinite.
     """
     for rate in range(samples.shape[1]):
         for pattern in range(samples.shape[2]):

@@ -1,8 +1,14 @@
-"""The pruning kernel: one pass up for the likelihood, and one pass down for all of its derivatives.
+"""Felsenstein pruning: one pass up for the likelihood, and one pass down for all of its derivatives.
 
-An entry's *partial* is the probability of the data below a node, given the node's base. Its *message* is
-the same given the parent's base. Both are four lanes, times SMALL to the power of a count in `scales`.
-`matrices[node]` is the transposed transition matrix of the branch above the node.
+Patterns that agree below a node share one *entry* there (see `repeats.py`, which also defines `block`). An
+entry's *partial* is the probability of the data below the node, given the node's base. Its *message* is the
+same, given the parent's base. Each is one SIMD vector, with a lane for each base. To prevent underflow a
+partial is *lifted*, or multiplied by LARGE, whenever all four values fall to SMALL.
+
+matrices  (nodes, 4, 4)  the transposed transition matrix of the branch above each node
+starts    (nodes,)       the row at which each node's entries begin: `block.kept` or `block.stacked`
+messages  (entries, 4)   the true message is this times SMALL ** scales
+scales    (entries,)     how many lifts the entry and all below it have had
 """
 
 import numpy as np
@@ -12,14 +18,16 @@ from ratescape.runtime.arrays import Floats, Ints
 from ratescape.runtime.jit import inline_kernel, kernel
 from ratescape.runtime.simd import Double4, any_above, lane, load, splat, store
 
+# Powers of 2 scale without rounding, and a product of a few values of this size still fits in a double.
 SMALL = 2.0**-200
 LARGE = 2.0**200
+# The partial of a tip, for each set of bases that it may have.
 TIP_PARTIALS = np.array([[states >> base & 1 for base in range(4)] for states in range(16)], dtype=float)
 
 
 @inline_kernel
 def combine(rows: tuple[Double4, Double4, Double4, Double4], weights: Double4) -> Double4:
-    """The sum of four rows, each times one lane of `weights`."""
+    """A vector times a 4 x 4 matrix: the sum of its `rows`, each times one lane of `weights`."""
     total = rows[0] * splat(lane(weights, 0))
     total = rows[1] * splat(lane(weights, 1)) + total
     total = rows[2] * splat(lane(weights, 2)) + total
@@ -28,6 +36,7 @@ def combine(rows: tuple[Double4, Double4, Double4, Double4], weights: Double4) -
 
 @inline_kernel
 def rescaled(partial: Double4) -> tuple[Double4, int]:
+    """The partial, lifted until some lane exceeds SMALL, and the number of lifts."""
     lifts = 0
     while not any_above(partial, SMALL) and any_above(partial, 0.0):
         partial = partial * splat(LARGE)
@@ -37,10 +46,10 @@ def rescaled(partial: Double4) -> tuple[Double4, int]:
 
 @kernel
 def _polytomy_partials(block: Block, node: int, starts: Ints, messages: Floats, scales: Ints) -> Floats:
-    """Multiply many messages, and set the node's scales.
+    """The (entries, 4) partials of a `node` that has other than two children. Writes its `scales`.
 
-    Each base keeps its own scale until the end: a base that a thousand children speak against can still
-    win on the next thousand.
+    Each base keeps its own scale until the end. With thousands of children, a base could otherwise underflow
+    on the first half of them, and yet be the likeliest once all are counted.
     """
     size = block.sizes[node]
     partials, lifts = np.ones((size, 4)), np.zeros((size, 4), np.int64)
@@ -70,7 +79,7 @@ def _polytomy_partials(block: Block, node: int, starts: Ints, messages: Floats, 
 
 @kernel
 def pass_up(block: Block, matrices: Floats, starts: Ints, messages: Floats, scales: Ints) -> None:
-    """Fill in the message and scale of every entry, at `starts[node] + entry`."""
+    """From the tips to the root, write `messages` and `scales` for every entry, at `starts[node] + entry`."""
     links = block.links
     for node in range(len(block.sizes)):
         size, link, start = block.sizes[node], block.first_link[node], starts[node]
@@ -112,10 +121,11 @@ def pass_down(
     outside: Floats,
     slopes: Floats,
 ) -> None:
-    """Reverse `pass_up`, whose results must be at `block.kept`.
+    """From the root to the tips, apply the chain rule to `pass_up`, whose results must be at `block.kept`.
 
-    `outside[starts[node] + entry]` is the derivative of the log-likelihood by that entry's message; the
-    caller sets the root's. `slopes[node, i, j]` becomes its derivative by the branch's P[i, j].
+    Writes to `outside` (entries, 4), at `starts[node] + entry`, the derivative of the log-likelihood by that
+    entry's message. The caller sets the root's. Writes to `slopes` (nodes, 4, 4) the derivative by each
+    transition probability P[i, j] of the branch above the node. A polytomy's `scales` are written again.
     """
     links, kept = block.links, block.kept
     matrix = np.empty((4, 4))
@@ -174,6 +184,7 @@ def pass_down(
 
 @inline_kernel
 def _add_outer(sums: Double4, above: Double4, partial: Double4) -> Double4:
+    """`sums`, the four rows of a matrix, plus the outer product of the vectors `above` and `partial`."""
     return (
         splat(lane(above, 0)) * partial + sums[0],
         splat(lane(above, 1)) * partial + sums[1],

@@ -57,7 +57,13 @@ def _link(
     first_link: Ints,
     links: Ints,
 ) -> int:
-    """`open_entries` is a stack: each pattern's entry at each node that still waits for its parent."""
+    """Find each node's entries, and return the number of links.
+
+    `first_child`, `children` and `rows` are a `Traversal`'s, and `states` is (taxa, patterns). Writes a
+    `Block`'s `sizes` (nodes,), `first_link` (nodes,) and `links`. Two working arrays are written to as well:
+    `open_entries` (taxa + 1, patterns) is a stack of each pattern's entry at the nodes that still wait for
+    their parent, and `slots` is a hash table, whose length is a power of 2 and which starts full of -1.
+    """
     n_patterns = states.shape[1]
     entries, examples = np.empty(n_patterns, np.uint16), np.empty(n_patterns, np.uint16)
     n_links = height = stamp = 0
@@ -72,7 +78,8 @@ def _link(
             entries[pattern] = open_entries[height, pattern]
         size = 0
         for position in range(min(1, n_inputs - 1), n_inputs):
-            # Number the distinct (entry so far, next input) pairs. A slot holds stamp | key | number.
+            # Number the distinct pairs of (entry so far, next child's entry). A slot packs 15 bits of stamp,
+            # 32 of that pair and 16 of its number. A new stamp empties the table without clearing it.
             stamp += 1
             if stamp == 1 << 15:
                 slots[:] = -1
@@ -102,7 +109,10 @@ def _link(
 
 @kernel
 def _stack(first_child: Ints, children: Ints, sizes: Ints, stacked: Ints) -> None:
-    """Nodes at odd and even depths go on two stacks, so that a node never overwrites its children."""
+    """Write a `Block`'s `stacked` (nodes,), from its `first_child`, `children` and `sizes`.
+
+    Nodes at odd and even depths go on two stacks, so that a node never overwrites its children.
+    """
     side = np.zeros(len(sizes), np.int64)
     for node in range(len(sizes) - 1, -1, -1):
         for index in range(first_child[node], first_child[node + 1]):

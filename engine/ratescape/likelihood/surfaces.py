@@ -8,25 +8,24 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ratescape.likelihood.curves import SiteCurves, mix
+from ratescape.likelihood.surface_kernels import FLOOR, fill_rows
 from ratescape.models.rates import RateDistribution
 from ratescape.runtime import limits
 from ratescape.runtime.arrays import Floats, Ints
 from ratescape.runtime.errors import InputError
-from ratescape.runtime.jit import kernel
 from ratescape.runtime.tables import Tabular
 from ratescape.runtime.threads import parallel_map
 
 Span = tuple[float, float]
 
+# Tuning values. No derivation is recorded for them: take them as found by trial.
 _AFFORDABLE_TERMS = 2e7  # nodes x nodes x patterns that keep up with a slider
-_COST_OF_A_LOGARITHM = 4
+_COST_OF_A_LOGARITHM = 4  # in terms; a pattern with up to three sites needs none
 _FEWEST_NODES = 81
 # Half the nodes may misjudge the rest by this much near the peak, plus a share of any further depth.
 _NEAR_PEAK, _ERROR_NEAR_PEAK, _ERROR_SHARE = 20.0, 0.35, 0.2
 _ROWS_PER_TASK = 12
 _TERMS_WORTH_THREADS = 2e6
-_FLOOR = 1e-300
-_EDGE = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
@@ -160,7 +159,7 @@ class SurfaceGrid:
         if len(held):
             rest, _ = mix(self._log_curves(rates[held]), weights[held])
         best = np.maximum(self._best, rest)
-        scale, rest = shared * np.exp(self._best - best), np.exp(rest - best) + _FLOOR
+        scale, rest = shared * np.exp(self._best - best), np.exp(rest - best) + FLOOR
 
         shares = np.full((self.nodes, self.nodes), weights[classes[0]] / shared if shared else 0.5)
         values = np.empty_like(shares)
@@ -168,7 +167,7 @@ class SurfaceGrid:
         def fill(start: int) -> None:
             rows = np.s_[start : start + _ROWS_PER_TASK]
             second = self._second[rows]
-            _fill_rows(self._first, second, scale, rest, self._counts, profile, shares[rows], values[rows])
+            fill_rows(self._first, second, scale, rest, self._counts, profile, shares[rows], values[rows])
 
         starts = range(0, self.nodes, _ROWS_PER_TASK)
         if values.size * len(rest) > _TERMS_WORTH_THREADS:
@@ -199,81 +198,3 @@ def _interpolates_well(values: Floats, places: Ints) -> bool:
     predicted = _interpolated(values[np.ix_(half, half)], places[half], places)
     extra_depth = np.maximum(values.max() - _NEAR_PEAK - np.maximum(values, predicted), 0)
     return bool((np.abs(predicted - values) <= _ERROR_NEAR_PEAK + _ERROR_SHARE * extra_depth).all())
-
-
-@kernel
-def _fill_rows(
-    first: Floats,
-    second: Floats,
-    scale: Floats,
-    rest: Floats,
-    counts: Floats,
-    profile: bool,
-    shares: Floats,
-    values: Floats,
-) -> None:
-    """`first` is (patterns, columns) and `second` (rows, patterns), so inner loops run along a row."""
-    columns = first.shape[1]
-    product = np.empty(columns)
-    bits = product.view(np.int64)
-    exponent = np.empty(columns, np.int64)
-    for row in range(len(second)):
-        share, total = shares[row], values[row]
-        if profile:
-            if row > 0:
-                for i in range(columns):
-                    share[i] = shares[row - 1, i]
-            _maximise_shares(first, second[row], scale, rest, counts, share)
-        for i in range(columns):
-            total[i], product[i], exponent[i] = 0.0, 1.0, 0
-        for p in range(len(counts)):
-            along, across, factor, base, count = first[p], second[row, p], scale[p], rest[p], counts[p]
-            if count == 1.0 or count == 2.0 or count == 3.0:
-                # Multiplying is far cheaper than a logarithm. Moving the exponent out prevents underflow.
-                for _ in range(int(count)):
-                    for i in range(columns):
-                        product[i] *= base + factor * (share[i] * along[i] + (1.0 - share[i]) * across)
-                    for i in range(columns):
-                        exponent[i] += (bits[i] >> 52) - 1023
-                        bits[i] = (bits[i] & 0x000FFFFFFFFFFFFF) | 0x3FF0000000000000
-            else:
-                for i in range(columns):
-                    site = base + factor * (share[i] * along[i] + (1.0 - share[i]) * across)
-                    total[i] += count * math.log(site)
-        for i in range(columns):
-            total[i] += math.log(product[i]) + exponent[i] * math.log(2.0)
-
-
-@kernel
-def _maximise_shares(
-    first: Floats, second: Floats, scale: Floats, rest: Floats, counts: Floats, share: Floats
-) -> None:
-    """Newton's method within a bracket, for a whole row at once. The log-likelihood is concave in `share`."""
-    columns = len(share)
-    slope, curvature = np.empty(columns), np.empty(columns)
-    low, high = np.empty(columns), np.empty(columns)
-    for i in range(columns):
-        share[i], low[i], high[i] = min(max(share[i], _EDGE), 1.0 - _EDGE), 0.0, 1.0
-    for _ in range(60):
-        for i in range(columns):
-            slope[i], curvature[i] = 0.0, _FLOOR
-        for p in range(len(counts)):
-            along, across, factor, base, count = first[p], second[p], scale[p], rest[p], counts[p]
-            for i in range(columns):
-                site = base + factor * (share[i] * along[i] + (1.0 - share[i]) * across)
-                score = factor * (along[i] - across) / site
-                slope[i] += count * score
-                curvature[i] += count * score * score
-        gain = 0.0
-        for i in range(columns):
-            now = share[i]
-            if slope[i] > 0:
-                low[i] = now
-            elif slope[i] < 0:
-                high[i] = now
-            # Stop short of the bracket's ends, where the slope can be infinite.
-            least, most = low[i] + (now - low[i]) / 32, high[i] - (high[i] - now) / 32
-            share[i] = min(max(now + slope[i] / curvature[i], least, _EDGE), most, 1.0 - _EDGE)
-            gain = max(gain, slope[i] * (share[i] - now))
-        if gain < 1e-5:
-            return

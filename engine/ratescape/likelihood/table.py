@@ -120,9 +120,12 @@ def _pieces(knots: Floats) -> Floats:
 def _splines(
     knots: Floats, pieces: Floats, values: Singles, at_zero: Floats, rates: Floats, out: Floats
 ) -> None:
-    """Above the last knot a curve is flat.
+    """Write to `out` (orders, rates, patterns), which starts at 0, the log curves at `rates` (rates,).
 
-    Below the first it nears its value at 0, or is a power of the rate.
+    With three orders, their two derivatives by log rate follow. `knots` (knots,) are log rates, `pieces` is
+    from `_pieces`, and `values` (knots, patterns) and `at_zero` (patterns,) are exact log curves.
+
+    Above the last knot a curve is flat. Below the first it nears its value at 0, or is a power of the rate.
     """
     value = slope = bend = 0.0
     for index in range(len(rates)):

@@ -1,4 +1,8 @@
-"""Maximum likelihood on one small tree under K3 or any model that a string can name."""
+"""Maximum likelihood branches and Q on one small tree, under K3 or any model that a string can name.
+
+With one Q for all branches, pattern probabilities are not linear in a parameter of each branch. So the
+Newton's method of CFN and JC does not apply, and this uses L-BFGS-B from the same starts.
+"""
 
 from collections.abc import Callable
 
@@ -13,9 +17,10 @@ from ratescape.runtime.arrays import Floats
 from ratescape.runtime.errors import InputError
 from ratescape.site_models import OneRate
 
-_LONGEST = 1 - 1e-4
-_LOG_RANGE = (-9.0, 9.0)
-_NUDGE = 1e-5
+# Round numbers, with no recorded derivation.
+_LONGEST = 1 - 1e-4  # as length / (1 + length), so about 10,000 substitutions per site
+_LOG_RANGE = (-9.0, 9.0)  # of the logarithm of a free value of Q
+_NUDGE = 1e-5  # the step of a central difference in that logarithm
 
 
 def fit_reversible(shares: Floats, topology: str, model: str) -> tuple[Floats, Mixture]:

@@ -1,9 +1,15 @@
-"""Newton's method for mixtures whose pattern probabilities are linear in each branch's theta.
+"""Newton's method for the branches and weights of a CFN or JC mixture on one small tree.
 
-`corners[mask, pattern]` is the probability when theta is 1 on the branches in `mask` and 0 on the others.
-A point holds, for each component, its thetas and then its weight. Weights are not tied to sum to 1: the
-divergence sum(P - target - target log(P / target)) is least where they do, and keeps its relative accuracy
-when the fit is nearly exact.
+A pattern's probability is linear in each branch's theta (see `edges.py`), so its values at thetas of 0 and 1
+give it everywhere. Weights are not tied to sum to 1: the divergence sum(P - target - target log(P / target))
+is least where they do, and keeps its relative accuracy when the fit is nearly exact.
+
+corners  (2 ** branches, patterns)  row `mask` has theta 1 on the branches in that bit mask, and 0 elsewhere
+target   (patterns,)                the distribution to be fitted
+point    (size,)                    for each component in turn, its thetas and then its weight
+tables   (components, 2 ** branches, patterns)  each component's result from `fill_derivatives`
+fitted   (patterns,)                the mixture's distribution, P
+model    (size + 2, size)           rows: the Hessian, minus the gradient, and a scale for the damping
 """
 
 import math
@@ -13,14 +19,20 @@ import numpy as np
 from ratescape.runtime.arrays import Floats
 from ratescape.runtime.jit import kernel
 
+# Tuning values. No derivation is recorded for them: take them as found by trial.
 _MAX_STEPS = 400
+_FIRST_DAMPING, _AFTER_SUCCESS, _AFTER_FAILURE = 1e-2, 0.2, 4  # the last two multiply the damping
 # A step keeps this share of each theta. At theta = 0 the other gradients vanish, and a climb would stall.
 _KEPT = 0.2
 
 
 @kernel
 def fill_derivatives(corners: Floats, thetas: Floats, out: Floats) -> None:
-    """`out[mask]` becomes the derivative by the thetas in `mask`, so `out[0]` holds the probabilities."""
+    """Write to `out[mask]` the derivative of the probabilities by the thetas in `mask`, at `thetas`.
+
+    `thetas` is (branches,), and `out` has the shape of `corners`. `out[0]` holds the probabilities
+    themselves.
+    """
     masks, patterns = corners.shape
     for mask in range(masks):
         for pattern in range(patterns):
@@ -37,6 +49,7 @@ def fill_derivatives(corners: Floats, thetas: Floats, out: Floats) -> None:
 
 @kernel
 def _divergence(corners: Floats, target: Floats, point: Floats, tables: Floats, fitted: Floats) -> float:
+    """The divergence at `point`. Writes `tables` and `fitted`."""
     width = len(point) // len(tables)
     for part in range(len(tables)):
         fill_derivatives(corners, point[part * width : (part + 1) * width - 1], tables[part])
@@ -56,7 +69,7 @@ def _divergence(corners: Floats, target: Floats, point: Floats, tables: Floats, 
 def _expand(
     target: Floats, point: Floats, tables: Floats, fitted: Floats, slopes: Floats, model: Floats
 ) -> None:
-    """Rows of `model`: the divergence's Hessian, then minus its gradient, then a scale for the damping."""
+    """Write `model`, the quadratic expansion at `point`. `slopes` (size, patterns) is written as scratch."""
     size, width = len(point), len(point) // len(tables)
     for i in range(size):
         part, branch = i // width, i % width
@@ -85,7 +98,10 @@ def _expand(
 
 @kernel
 def _solve(system: Floats, step: Floats) -> bool:
-    """Eliminate without pivoting; the last column is the right side. False unless positive definite."""
+    """Solve `system` (size, size + 1), whose last column is the right side, and write to `step` (size,).
+
+    Eliminates in place, without pivoting. Returns False unless the matrix is positive definite.
+    """
     size = len(step)
     for i in range(size):
         if not system[i, i] > 0:
@@ -104,7 +120,10 @@ def _solve(system: Floats, step: Floats) -> bool:
 
 @kernel
 def _bounded_step(point: Floats, model: Floats, damping: float, system: Floats, step: Floats) -> bool:
-    """A damped Newton step. Whatever would leave its range is held at the edge, and the rest solved again."""
+    """Write a damped Newton step to `step` (size,), with `system` as scratch. False if `damping` is too low.
+
+    Whatever would leave its range is held at the edge, and the rest is solved again.
+    """
     size = len(point)
     held = 0
     for i in range(size):
@@ -158,11 +177,16 @@ def _descend(
     divergences: Floats,
     scratch: tuple[Floats, ...],
 ) -> None:
+    """Move each of `points` (targets x starts, size) downhill, in place, to within `tolerance`.
+
+    `targets` is (targets, patterns). Writes to `divergences` (targets x starts,), and to `descend`'s
+    `scratch`.
+    """
     tables, slopes, model, system, fitted, step, trial = scratch
     size, starts = len(step), len(points) // len(targets)
     for index in range(len(points)):
         target, point = targets[index // starts], points[index]
-        best, damping, moved = _divergence(corners, target, point, tables, fitted), 1e-2, True
+        best, damping, moved = _divergence(corners, target, point, tables, fitted), _FIRST_DAMPING, True
         for _ in range(_MAX_STEPS):
             if moved:
                 _expand(target, point, tables, fitted, slopes, model)
@@ -178,5 +202,5 @@ def _descend(
                         point[i] = trial[i]
                 if settled:
                     break
-            damping = damping * 0.2 if moved else damping * 4 + 1e-9
+            damping = damping * _AFTER_SUCCESS if moved else damping * _AFTER_FAILURE + 1e-9
         divergences[index] = best

@@ -1,4 +1,4 @@
-"""Maximum likelihood under CFN and JC, for many data sets at once.
+"""Maximum likelihood branches on one small tree under CFN and JC, for many data sets at once.
 
 Both models treat all states alike, so patterns that differ by renaming the states are merged into one kind.
 """
@@ -13,8 +13,9 @@ from ratescape.mixtures.symmetric_branch_kernels import descend
 from ratescape.mixtures.topologies import leaf_order, pattern_probabilities
 from ratescape.runtime.arrays import Floats
 
-_RANDOM_STARTS = 6
-_SATURATED = 1e-3
+# Tuning values. No derivation is recorded for them: take them as found by trial.
+_RANDOM_STARTS = 6  # for each component after the first
+_SATURATED = 1e-3  # a theta below this is on the plateau of saturation
 
 
 @cache

@@ -13,7 +13,12 @@ import numpy as np
 from ratescape.runtime.arrays import Floats
 from ratescape.runtime.jit import kernel
 
-_MEMORY = 40
+# The share of the promised gain that a step must deliver: the customary value in Armijo's rule.
+_SUFFICIENT = 1e-4
+# Tuning values. No derivation is recorded for them: take them as found by trial.
+_MEMORY = 40  # how many past steps shape the next
+_LEAST_COSINE = 1e-8  # a step is remembered only if the gradient fell along it by this much
+_LEAST_KEPT = 1e-3  # the share of a coordinate's curvature that an update must keep
 
 
 class Iterate(NamedTuple):
@@ -56,7 +61,7 @@ def maximise(
             trial = x + size * direction
             trial_value, trial_gradient = objective(trial)
             gain = trial_value - value
-            if gain > 1e-4 * size * promised:
+            if gain > _SUFFICIENT * size * promised:
                 stored = _remember(
                     steps, changes, stored, inverse_curvature, trial - x, gradient - trial_gradient
                 )
@@ -74,6 +79,7 @@ def maximise(
 
 @kernel
 def _dot(left: Floats, right: Floats) -> float:
+    """The dot product of two (n,) arrays."""
     total = 0.0
     for i in range(len(left)):
         total += left[i] * right[i]
@@ -84,7 +90,11 @@ def _dot(left: Floats, right: Floats) -> float:
 def _two_loops(
     steps: Floats, changes: Floats, stored: int, diagonal: Floats, gradient: Floats, out: Floats
 ) -> float:
-    """`out` becomes the inverse curvature times the gradient. Returns the slope along it."""
+    """Write to `out` (n,) the inverse curvature times `gradient` (n,). Returns the slope along it.
+
+    `steps` and `changes` (memory, n) are rings of past steps and of the fall in the gradient over each, and
+    `stored` counts all that were ever put there. `diagonal` (n,) is the preconditioner: 1 / curvature.
+    """
     used = min(stored, len(steps))
     shares, norms = np.empty(used), np.empty(used)
     for i in range(len(out)):
@@ -109,18 +119,22 @@ def _two_loops(
 def _remember(
     steps: Floats, changes: Floats, stored: int, diagonal: Floats, step: Floats, change: Floats
 ) -> int:
+    """Add a `step` (n,) and its fall in the gradient, `change` (n,), to the history. Returns `stored`.
+
+    Writes to `steps`, `changes` and `diagonal`, which are as in `_two_loops`.
+    """
     overlap = _dot(step, change)
     change_norm = step_norm = 0.0
     for i in range(len(step)):
         change_norm += diagonal[i] * change[i] ** 2
         step_norm += step[i] ** 2 / diagonal[i]
-    if not overlap > 1e-8 * np.sqrt(change_norm * step_norm):
+    if not overlap > _LEAST_COSINE * np.sqrt(change_norm * step_norm):
         for i in range(len(step)):  # convex here, so be bolder
             diagonal[i] *= 2
         return stored
     scale = change_norm / overlap
     for i in range(len(step)):
         steps[stored % len(steps), i], changes[stored % len(steps), i] = step[i], change[i]
-        kept = max(1 - step[i] ** 2 / diagonal[i] / step_norm, 1e-3)
+        kept = max(1 - step[i] ** 2 / diagonal[i] / step_norm, _LEAST_KEPT)
         diagonal[i] = 1 / (scale * kept / diagonal[i] + change[i] ** 2 / overlap)
     return stored + 1

@@ -9,8 +9,12 @@ from ratescape.likelihood.curves import SiteCurves
 from ratescape.runtime.arrays import Bools, Floats
 from ratescape.runtime.jit import kernel
 
-MIN_DAMPING = 1e-11
-_MAX_STEP = 2.0
+# A class this many log units below the best adds nothing to a sum in double precision.
+_NEGLIGIBLE = 60.0
+# Tuning values. No derivation is recorded for them: take them as found by trial.
+MIN_DAMPING, _MAX_DAMPING = 1e-11, 1e12  # relative to the information
+_DAMPING_GROWTH = 4
+_MAX_STEP = 2.0  # in a log rate or a log weight
 
 
 class Point(NamedTuple):
@@ -57,6 +61,11 @@ def _accumulate(
     hessian: Floats,
     information: Floats,
 ) -> float:
+    """The log-likelihood of k classes with `weights` (k,), on patterns with `counts` (patterns,) of sites.
+
+    `derivatives` (3, k, patterns) holds each class's log curve and its two derivatives by log rate. Writes to
+    `gradient` (2k,), `hessian` (2k, 2k) and `information` (2k,), which start at 0. Rates come before weights.
+    """
     k = len(weights)
     log_weights, score = np.empty(k), np.empty(2 * k)
     for j in range(k):
@@ -74,7 +83,7 @@ def _accumulate(
         mixed = 0.0
         for j in range(k):
             below = derivatives[0, j, pattern] + log_weights[j] - peak
-            score[k + j] = math.exp(below) if below > -60.0 else 0.0
+            score[k + j] = math.exp(below) if below > -_NEGLIGIBLE else 0.0
             mixed += score[k + j]
         term = count * (math.log(mixed) + peak) - carry
         carry = (total + term - total) - term
@@ -113,7 +122,12 @@ def _step(
     rates: Floats,
     weights: Floats,
 ) -> tuple[float, float]:
-    """Move `rates` and `weights` in place. Free weights are a softmax that keeps their sum."""
+    """Move `rates` and `weights`, both (k,), in place. Returns the expected gain, and the damping used.
+
+    `gradient`, `hessian` and `information` are from `_accumulate`, and `free` (2k,) says what may move. Free
+    weights are a softmax that keeps their sum, and no free rate passes `max_rate`. `damping` is raised until
+    the damped Hessian is negative definite.
+    """
     k = len(rates)
     size = 2 * k
     mass = sites = 0.0
@@ -139,7 +153,7 @@ def _step(
         unit[a] = 1 / math.sqrt(scale) if free[a] and scale > 1e-30 and not blocked else 0.0
 
     factor, move = np.zeros((size, size)), np.zeros(size)
-    while damping < 1e12:
+    while damping < _MAX_DAMPING:
         definite = True
         for a in range(size):  # Cholesky, of the negative Hessian scaled to unit information
             for b in range(a + 1):
@@ -152,7 +166,7 @@ def _step(
                 factor[a, b] = entry / factor[b, b] if b < a else math.sqrt(abs(entry))
         if definite:
             break
-        damping *= 4
+        damping *= _DAMPING_GROWTH
     gain = 0.0
     for a in range(size):
         move[a] = slope[a] * unit[a]

@@ -3,24 +3,16 @@
 import hashlib
 import logging
 import os
-import pickle
 import sys
-import zlib
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from llvmlite.binding import get_host_cpu_name
 from numba.core import event
-from numba.core.caching import FunctionCache, IndexDataCacheFile
-from numba.core.codegen import get_host_cpu_features
-from numba.core.dispatcher import Dispatcher
-from numba.core.extending import _Intrinsic
-from numba.core.runtime import rtsys
 
+from ratescape.runtime import numba_cache
 from ratescape.runtime.errors import InputError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -69,47 +61,6 @@ def is_first_use() -> bool:
     return folder is not None and not any((folder / _processor()).glob("*/*/*.nbi"))
 
 
-class _CheckedFiles(IndexDataCacheFile):
-    """numba's cache files, where whatever is damaged or misfiled counts as absent, and is compiled again.
-
-    Damaged machine code would crash the process, so an entry holds a checksum. Two processes that save at
-    once can give different entries one file name, so it holds its key too.
-    """
-
-    def save(self, key: Any, compiled: Any) -> None:
-        entry = self._dump((key, compiled))
-        super().save(key, (zlib.crc32(entry), entry))
-
-    def load(self, key: Any) -> Any:
-        with suppress(Exception):  # unpickling a damaged file can raise anything
-            checksum, entry = super().load(key)
-            if checksum == zlib.crc32(entry):
-                saved_key, compiled = pickle.loads(entry)
-                return compiled if saved_key == key else None
-        return None
-
-    def _load_index(self) -> dict[Any, str]:
-        with suppress(Exception):
-            return dict(super()._load_index())
-        return {}
-
-
-class _Cache(FunctionCache):
-    def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function)
-        stamp = self._impl.locator.get_source_stamp()
-        self._cache_file = _CheckedFiles(self.cache_path, self._impl.filename_base, stamp)
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        """numba would first import its whole compiler and SciPy: a third of a short command's time."""
-        rtsys.initialize(context)
-        return self._load_overload(signature, context)
-
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        with suppress(OSError):  # a full disk costs time at the next start, not this result
-            super().save_overload(signature, compiled)
-
-
 def _compile(function: Function, **options: Any) -> Function:
     if numba.config.DISABLE_JIT:
         raise InputError(
@@ -118,22 +69,14 @@ def _compile(function: Function, **options: Any) -> Function:
         )
     dispatcher = numba.njit(**_OPTIONS, **options)(function)
     if folder := _cache_folder():
-        users_setting = numba.config.CACHE_DIR
-        numba.config.CACHE_DIR = str(folder / _processor() / _fingerprint(function.__module__))
-        try:
-            dispatcher._cache = _Cache(function)
-        finally:
-            numba.config.CACHE_DIR = users_setting
+        numba_cache.keep_code(dispatcher, folder / _processor() / _fingerprint(function.__module__))
     return cast(Function, dispatcher)
 
 
 @cache
 def _processor() -> str:
     """A name for the kind of processor that code is compiled for. The nodes of a cluster share one cache."""
-    name = numba.config.CPU_NAME or get_host_cpu_name()
-    features = numba.config.CPU_FEATURES
-    kind = name, get_host_cpu_features() if features is None else features
-    return hashlib.sha256(repr(kind).encode()).hexdigest()[:8]
+    return hashlib.sha256(repr(numba_cache.target_processor()).encode()).hexdigest()[:8]
 
 
 @cache
@@ -164,9 +107,7 @@ def _fingerprint(module_name: str) -> str:
     All are compiled into its kernels, but numba alone notices only a change to the module itself.
     """
     module = sys.modules[module_name]
-    callees = {
-        value.__module__ for value in vars(module).values() if isinstance(value, Dispatcher | _Intrinsic)
-    }
+    callees = {value.__module__ for value in vars(module).values() if numba_cache.is_compiled(value)}
     numbers = {name: value for name, value in vars(module).items() if isinstance(value, int | float)}
     digest = hashlib.sha256(Path(module.__file__ or "").read_bytes() + repr((numbers, _OPTIONS)).encode())
     for name in sorted(callees - {module_name}):

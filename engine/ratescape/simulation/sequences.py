@@ -200,7 +200,12 @@ def _descend(
     generator: np.random.Generator,
     bases: Bytes,
 ) -> None:
-    """Fill `bases` (nodes, sites) from its last row, the root, down to the tips."""
+    """Write `bases` (nodes, sites), as 0 to 3, from its last row, the root, down to the tips.
+
+    `eigenvalues` (3,) and `projectors` (3, 4, 4) are those of Q's `Spectrum`. `parents` (nodes,) and
+    `lengths` (nodes - 1,) are the tree, with children before parents. `rates` is (sites,), and `generator` is
+    advanced.
+    """
     cumulative = np.empty((4, 4))
     for node in range(len(lengths) - 1, -1, -1):
         parent, rate = parents[node], -1.0

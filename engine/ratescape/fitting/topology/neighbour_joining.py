@@ -10,10 +10,13 @@ from ratescape.runtime.arrays import Singles
 from ratescape.runtime.progress import Step
 from ratescape.runtime.threads import parallel_map, thread_count
 
-# The bases as corners of a tetrahedron: a product is 3 for equal bases and -1 for others. Ambiguity is 0.
+# With the bases at the corners of a tetrahedron, a dot product is 3 for equal bases, -1 for different ones,
+# and 0 if either is ambiguous. One matrix product then compares all pairs of sequences.
 _CORNERS = np.zeros((16, 3), dtype=np.float32)
 _CORNERS[[1, 2, 4, 8]] = [[1, 1, 1], [1, -1, -1], [-1, 1, -1], [-1, -1, 1]]
+# Keeps a task to a fraction of a second, so that progress is reported.
 _PRODUCTS_IN_A_TASK = 500_000_000
+# Differences are capped at this share of saturation, a distance of 2.25. A round number.
 _SATURATED = 0.95
 BYTES_PER_PAIR = 16
 
@@ -42,7 +45,7 @@ def distances(patterns: Patterns, random: np.random.Generator) -> Generator[Step
     for first in range(0, taxa, height * thread_count()):
         starts = range(first, taxa, height)[: thread_count()]
         for start, block in zip(starts, parallel_map(measure, starts), strict=True):
-            # Where distances tie, everyone picks the same neighbour and only one pair is joined at a time.
+            # Break ties. Identical sequences would all pick the same neighbour, and join one pair at a time.
             block += random.random(block.shape) * (0.01 / patterns.n_sites)
             block, stop = np.tril(block, start - 1), start + len(block)
             matrix[start:stop, :stop] += block
@@ -52,10 +55,13 @@ def distances(patterns: Patterns, random: np.random.Generator) -> Generator[Step
 
 
 def join_neighbours(matrix: Singles, shortest: float) -> Generator[Step, None, Links]:
-    """Needs three taxa or more, and overwrites `matrix`. No branch is shorter than `shortest`."""
+    """The tree for a (taxa, taxa) distance `matrix`, which is overwritten. Needs three taxa or more.
+
+    No branch is shorter than `shortest`.
+    """
     taxa = len(matrix)
     links = Links.unjoined(taxa)
-    loose = links.first_tip + np.arange(taxa)
+    loose = links.first_tip + np.arange(taxa)  # for each row of the matrix, its slot that is not yet joined
     while (size := len(loose)) > 3:
         remoteness = matrix.sum(axis=1) / (size - 2)
         criterion = matrix - (remoteness + remoteness[:, None])

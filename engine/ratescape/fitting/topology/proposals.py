@@ -1,4 +1,4 @@
-"""Runs the kernels that propose moves: their memory, their threads and their progress."""
+"""Proposes SPR moves, by running the kernels of `spr.py` within the limits on memory and threads."""
 
 import math
 from collections.abc import Generator
@@ -16,28 +16,32 @@ from ratescape.runtime.simd import WIDTH
 from ratescape.runtime.threads import parallel_map, threads_within_memory
 from ratescape.site_models.estimate import Estimate
 
-CLASSES = 4
-MIN_GAIN = 0.02
-_TILE_BYTES = 4 * WIDTH * 4
-_CHEAP_TILES = 200
-# In slots x tiles: filling one takes about 30 ns, and finding its best move 1 µs.
+_TILE_BYTES = 4 * WIDTH * 4  # bases x patterns x bytes in a single
+# Tuning values. No derivation is recorded for them: take them as found by trial.
+CLASSES = 4  # of the FreeRate model under which the search runs
+MIN_GAIN = 0.02  # in log-likelihood, for a move to be proposed
+_CHEAP_TILES = 200  # this many cost so little that no class need be dropped to save memory
+_TILES_PER_GROUP, _EXTRA_TILES_TIMES_TAXA = 1.1, 40  # a group gets 1.1 + 40 / taxa tiles on average
+# Work is counted in slots x tiles. Filling one takes about 30 ns and searching one 1 µs, so a step between
+# two reports of progress lasts 0.01 s to 0.1 s, and a task is long enough to hand to another thread.
 _FILLED_IN_A_STEP = 300_000
 _SEARCHED_IN_A_TASK = 5_000
 _SEARCHED_IN_A_STEP = 100_000
 
 
 class Proposer:
-    """Keeps its buffers from round to round, because fresh pages cost more than filling them."""
+    """Proposes moves for one alignment. Its buffers are reused, since fresh memory is slow to touch."""
 
     def __init__(self, patterns: Patterns) -> None:
         self._states = np.array(patterns.states, order="C")
-        # One observed base is as likely on any tree.
+        # A pattern with only one observed base has the same likelihood on every tree, so it is left out.
         self._counts = patterns.counts * ((self._states != MISSING).sum(axis=0, dtype=np.int32) > 1)
         self._shortest = 0.5 / patterns.n_sites
         taxa, groups = len(patterns.names), math.ceil(np.count_nonzero(self._counts) / WIDTH)
         self._slots, self._places = 4 * taxa - 6, min(MAX_PLACES, 2 * taxa)
         # The more taxa, the surer each pattern's class, and the less is lost by leaving out the others.
-        self._max_tiles = min(CLASSES * groups, max(int(groups * (1.1 + 40 / taxa)), _CHEAP_TILES))
+        allowed = int(groups * (_TILES_PER_GROUP + _EXTRA_TILES_TIMES_TAXA / taxa))
+        self._max_tiles = min(CLASSES * groups, max(allowed, _CHEAP_TILES))
         self._bytes_per_thread = (self._places + 3) * self._max_tiles * _TILE_BYTES
         self._buffer: Singles | None = None
         self._idle: list[Singles] = []
@@ -117,6 +121,7 @@ class Proposer:
         ]
 
     def _allocate(self, partials: int) -> Singles:
+        """Room for this many partials, starting on a cache line of 64 bytes."""
         buffer = np.empty(partials * self._max_tiles * 4 * WIDTH + 16, dtype=np.float32)
         return buffer[-buffer.ctypes.data % 64 // 4 :]
 

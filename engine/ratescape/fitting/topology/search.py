@@ -30,11 +30,16 @@ Value = TypeVar("Value")
 Work = Generator[None, None, Value]
 """Pauses often, and returns a value."""
 
-_FULL_FIT, _QUICK_FIT = 25, 4  # iterations
-# Gains in log-likelihood: of a sweep over all subtrees, and of one round for each taxon.
-_WORTH_A_SWEEP, _WORTH_A_ROUND = 1.0, 0.001
-# Shaking pays on small data (in slots x tiles), where it is cheap and one verdict suits the whole tree.
-_SHAKES, _SMALL = 8, 100_000
+# Tuning values. No derivation is recorded for them: take them as found by trial.
+_FULL_FIT, _QUICK_FIT = 25, 4  # iterations of L-BFGS: on the starting tree, and after each round of moves
+_FIT_TOLERANCE = 0.1  # in log-likelihood
+_FIRST_RATES = 0.1, 2.5  # the slowest and fastest class at the start
+_WORTH_A_SWEEP = 1.0  # all subtrees are tried again if the last sweep gained this much log-likelihood
+_WORTH_A_ROUND = 0.001  # a sweep ends when a round gains less than this for each taxon
+_SHAKES = 8  # attempts to leave a local maximum
+# Only data under this many slots x tiles are shaken. A shake is kept or dropped whole, and on a large tree
+# its gains in one part would be cancelled by losses in another.
+_SMALL = 100_000
 # The likelihood of a saturated branch is flat, and a later fit could not find its way back from far out.
 _LONGEST = 10.0
 _BYTES_PER_CELL = 16  # first for the distances, then for the exact likelihood
@@ -53,7 +58,7 @@ def search_tree(patterns: Patterns, substitution: SubstitutionSpec, *, seed: int
     matrix = yield from distances(patterns, random)
     if taxa == 2:
         tree = Tree(patterns.names, np.array([2, 2, -1]), np.array([0.5, 0.5, 0.0]) * matrix[0, 1])
-        yield Step("Joining neighbours", 1.0, None, lambda: tree)
+        yield Step.holding(tree, "Joining neighbours", 1.0)
         return
     links = yield from join_neighbours(matrix, 0.1 / patterns.n_sites)
     del matrix
@@ -88,7 +93,9 @@ class _Search:
         return Step("Rearranging the tree", None, score, partial(self._best_links.tree, self._patterns.names))
 
     def run(self, model: SubstitutionModel, random: np.random.Generator) -> Work[None]:
-        rates = RateDistribution(np.geomspace(0.1, 2.5, CLASSES) if self._spec.rates.classes > 1 else [1.0])
+        rates = RateDistribution(
+            np.geomspace(*_FIRST_RATES, CLASSES) if self._spec.rates.classes > 1 else [1.0]
+        )
         state = yield from self._fit(self._best_links, model, rates, _FULL_FIT)
         if len(self._patterns.names) == 3 or not np.isfinite(state.score):
             return
@@ -102,7 +109,11 @@ class _Search:
                 state = shaken
 
     def _improve(self, state: _State, slots: Ints) -> Work[_State]:
-        """Rounds of moves: of `slots`, then only near the last round's changes, until none is left."""
+        """Make rounds of moves until none gains. A round makes many at once, or fewer if together they lose.
+
+        The first round tries the subtrees of `slots`. Later ones try only those that had a move or are near
+        one.
+        """
         while moves := (yield from self._proposer.propose(state.links, state.estimate, slots)):
             chosen = _compatible(moves)
             while (trial := (yield from self._apply(state, chosen))).score < state.score + MIN_GAIN / 2:
@@ -135,7 +146,7 @@ class _Search:
         tree = links.tree(self._patterns.names)
         start = Estimate(TreeCurves(self._patterns, tree, model), rates)
         yield
-        steps = climb([Partition(self._spec, start)], fit_lengths=True, tolerance=0.1)
+        steps = climb([Partition(self._spec, start)], fit_lengths=True, tolerance=_FIT_TOLERANCE)
         for step in islice(steps, iterations + 1):  # noqa: B007
             yield
         (estimate,), upward = step.answer(), links.upward()
@@ -159,4 +170,5 @@ def _compatible(moves: list[Move]) -> list[Move]:
 
 
 def _disturbed(before: _State, after: _State) -> Ints:
+    """The slots within two branches of a node that has new neighbours."""
     return after.links.around(np.flatnonzero(before.links.across != after.links.across), 2)

@@ -1,4 +1,11 @@
-"""Kernels that find, for each subtree, the best place to move it to (subtree pruning and regrafting)."""
+"""Kernels that find each subtree's best SPR move (subtree pruning and regrafting).
+
+The subtree is first tried in the middle of nearby branches, with no length changed. The best few places then
+have their five surrounding branches fitted. A *gain* is the approximate rise in log-likelihood.
+
+Throughout, `across` and `lengths` (slots,) are the tree, as in `links.py`. `partials` (slots, tiles, 4, 8)
+holds for each slot the partial of its own side of its branch. See `approximate_likelihood.py` for `tiles`.
+"""
 
 from typing import NamedTuple
 
@@ -9,17 +16,27 @@ from ratescape.runtime.arrays import Bytes, Floats, Ints, Singles
 from ratescape.runtime.jit import inline_kernel, kernel
 from ratescape.runtime.simd import WIDTH, load, store
 
-MAX_PLACES = 128
-# The walk turns back where the log-likelihood is this much lower than at home.
-_HOPELESS = 25.0
-_PLACES_FITTED = 2
+# Tuning values. No derivation is recorded for them: take them as found by trial.
+MAX_PLACES = 128  # the most places that one subtree visits
+_HOPELESS = 25.0  # the walk goes no further from a place that loses this much log-likelihood
+_PLACES_FITTED = 2  # how many of the best places get their lengths fitted, besides the interchanges
+_QUARTET_TURNS = 6  # a turn fits the three branches at one of the quartet's two inner nodes
 
 
 class Scratch(NamedTuple):
-    """One thread's room. A *place* is a branch that the walk has reached, from its `previous` place.
+    """One thread's working arrays, which every kernel that takes them writes to.
 
-    The walk entered it by the slot `exits[place]`, and `behind[place]` is the partial of that slot without
-    the subtree. Places 0 and 1 are the branch that the subtree leaves whole, in its two directions.
+    A *place* is a branch that the walk has reached. Places 0 and 1 are the two directions along the branch
+    that closes up when the subtree is pruned.
+
+    behind     (places, tiles, 4, 8)  the partial at the place's near end, without the subtree
+    near, far  (tiles, 4, 8)          two partials for intermediate results
+    weights    (tiles, 8)             from `make_probe`
+    factors    (3, tiles, 8)          for `fit_branch`
+    exits      (places,)              the slot at the place's near end
+    previous   (places,)              the place from which the walk came
+    lengths    (places,)              the length of the place's branch
+    gains      (places,)              the gain from regrafting there, before any length is fitted
     """
 
     behind: Singles
@@ -35,12 +52,13 @@ class Scratch(NamedTuple):
 
 @inline_kernel
 def _next(slot: int) -> int:
+    """The next slot of the same inner node, in cyclic order."""
     return slot - 2 if slot % 3 == 2 else slot + 1
 
 
 @inline_kernel
 def _best(values: Floats, count: int) -> int:
-    """The index of the largest of the first values, or -1 if all are hopeless."""
+    """The index of the largest of the first `count` gains in `values`, or -1 if all are hopeless."""
     best, floor = -1, -_HOPELESS
     for index in range(count):
         if values[index] > floor:
@@ -52,7 +70,10 @@ def _best(values: Floats, count: int) -> int:
 def fill_partials(
     tiles: Tiles, states: Bytes, across: Ints, lengths: Floats, slots: Ints, partials: Singles
 ) -> None:
-    """`partials[slot]` sums up the tree on the slot's own side of its branch."""
+    """Write `partials[slot]` for each of `slots`, which must come after the two that it is made from.
+
+    `states` (taxa, patterns) has one bit for each base that a tip may have.
+    """
     scales, first_tip = np.empty(tiles.counts.shape, np.float32), len(across) - len(states)
     for slot in slots:
         if slot < first_tip:
@@ -69,9 +90,9 @@ def fill_partials(
 
 @kernel
 def walk(tiles: Tiles, across: Ints, lengths: Floats, partials: Singles, slot: int, scratch: Scratch) -> int:
-    """Try the subtree in the middle of branch after branch, always going on from the best so far.
+    """Try the subtree across from `slot` in branch after branch, always going on from the best so far.
 
-    Returns the number of places reached.
+    Writes the places to `scratch`, and returns how many were reached.
     """
     behind, node, probe, weights, factors, exits, previous, spans, gains = scratch
     make_probe(tiles, partials[slot], partials[across[slot]], lengths[slot], probe, weights)
@@ -109,9 +130,11 @@ def fit_quartet(
     to_beat: float,
     scratch: Scratch,
 ) -> float:
-    """The gain from ends (0, 1 | 2, 3), of which 0 is the subtree, once the five `lengths` are fitted.
+    """Fit the five branches of a quartet, and return its gain.
 
-    It starts from no less than `shortest`, and gives up when `to_beat` is out of reach.
+    `ends` are four partials, paired as (0, 1 | 2, 3), and 0 is the subtree. `lengths` (5,) holds their
+    branches and then the middle one, and is written to. Each starts from at least `shortest`. The fit gives
+    up once two more turns like the last would leave the gain below `to_beat`.
     """
     near, far, factors = scratch.near, scratch.far, scratch.factors
     join(tiles, ends[2], lengths[2], ends[3], lengths[3], far, factors[1])
@@ -123,7 +146,7 @@ def fit_quartet(
     for branch in range(5):
         lengths[branch] = max(lengths[branch], shortest)
     gain = -np.inf
-    for turn in range(6):
+    for turn in range(_QUARTET_TURNS):
         side = 2 * (turn % 2)
         join(tiles, ends[2 - side], lengths[2 - side], ends[3 - side], lengths[3 - side], far, factors[1])
         star, branches, before = (ends[side], ends[side + 1], far), (side, side + 1, 4), gain
@@ -157,11 +180,16 @@ def best_regrafts(
     paths: Ints,
     new_lengths: Floats,
 ) -> None:
-    """For each slot, the parts of its best `Move`, if that beats what `gains` holds. A path ends at -1."""
+    """Find the best move of the subtree across from each of `slots` (n,). `shortest` is for `fit_quartet`.
+
+    `gains` (n,) comes in as the least gain of interest. Where a move beats that, the fields of its `Move` are
+    written to `gains`, to `paths` (n, places), where -1 ends a path, and to `new_lengths` (n, 5).
+    """
     exits, previous, trial = scratch.exits, scratch.previous, np.empty(5)
     for index, slot in enumerate(slots):
         found = walk(tiles, across, lengths, partials, slot, scratch)
-        # Before its lengths are fitted an interchange can look hopeless, so each is fitted from one slot.
+        # Places 2 and 3 are nearest-neighbour interchanges. A good one can look hopeless until its lengths
+        # are fitted, so they always are: from the lower slot of the inner branch only, to save repeats.
         interchanges = 2 if exits[0] < across[exits[0]] < 3 * (len(across) - 2) // 4 else 0
         for attempt in range(interchanges + _PLACES_FITTED):
             place = 2 + attempt if attempt < interchanges else _best(scratch.gains, found)
@@ -169,6 +197,7 @@ def best_regrafts(
                 break
             scratch.gains[place], target, last = -np.inf, exits[place], previous[place]
             entry = across[exits[last]]
+            # Which of the quartet's ends 2 and 3 leads back to where the subtree was pruned.
             back = 2 if entry == _next(target) else 3
             aside = across[_next(entry) if back == 2 else _next(target)]
             pair = (
