@@ -82,10 +82,8 @@ def compare(
 
     Parameters
     ----------
-    model : str or SubstitutionModel
-        With every value given, such as "K80{5}".
-    distances : float or sequence of float
-        One for each pair, in substitutions per site at rate 1.
+    model, distances
+        As for `check_pair`.
     truth, rival : RateDistribution
     rival_model, rival_distances : optional
         The rival's own, where they differ from the truth's.

@@ -70,10 +70,8 @@ def fisher_information(
 
     Parameters
     ----------
-    model : str or SubstitutionModel
-        With every value given, such as "K80{5}".
-    distances : float or sequence of float
-        One for each pair, in substitutions per site at rate 1.
+    model, distances
+        As for `check_pair`.
     truth : RateDistribution
     fixed : iterable of str
         The parameters that are known, such as "rate1" or "weight2".
@@ -93,7 +91,13 @@ def fisher_information(
     >>> round(idf.fisher_information(hky, [0.2], truth).standard_errors(50_000)["mean_rate"], 3)
     0.055
     """
-    design = pair_design(model, distances)
+    return information_of(pair_design(model, distances), truth, fixed, kappa_known)
+
+
+def information_of(
+    design: PairDesign, truth: RateDistribution, fixed: Iterable[str], kappa_known: bool
+) -> Information:
+    """`fisher_information`, for a design that is already built."""
     rates, weights = truth.arrays()
     held = parameter_indices(fixed, truth.classes)
     free = [index for index in range(2 * truth.classes) if index not in held]

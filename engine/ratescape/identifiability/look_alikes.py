@@ -32,10 +32,8 @@ def look_alike(
 
     Parameters
     ----------
-    model : str or SubstitutionModel
-        With every value given, such as "K80{5}".
-    distances : float or sequence of float
-        One for each pair, in substitutions per site at rate 1.
+    model, distances
+        As for `check_pair`.
     truth : RateDistribution
     classes : int, optional
         The rival's. By default as many as the truth has, or one fewer when nothing is fixed.

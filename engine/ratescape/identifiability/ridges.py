@@ -53,10 +53,8 @@ def ridge(
 
     Parameters
     ----------
-    model : str or SubstitutionModel
-        With every value given, such as "K80{5}".
-    distances : float or sequence of float
-        One for each pair, in substitutions per site at rate 1.
+    model, distances
+        As for `check_pair`.
     truth : RateDistribution
     first_rates : sequence of float
     weight : float, optional

@@ -107,10 +107,8 @@ def scale_twin(
 
     Parameters
     ----------
-    model : str or SubstitutionModel
-        With every value given, such as "K80{5}".
-    distances : float or sequence of float
-        One for each pair, in substitutions per site at rate 1.
+    model, distances
+        As for `check_pair`.
     truth : RateDistribution
     factor : float
 
@@ -145,17 +143,10 @@ def find_twin(
 
     Parameters
     ----------
-    model : str or SubstitutionModel
-        With every value given, such as "K80{5}".
-    distances : float or sequence of float
-        One for each pair, in substitutions per site at rate 1.
-    truth : RateDistribution
+    model, distances, truth, fixed, kappa_known
+        As for `look_alike`.
     classes : int, optional
         The twin's. By default as many as the truth has.
-    fixed : mapping, optional
-        Values at which to hold some of the rival's parameters, such as {"rate1": 0, "weight1": 0.5}.
-    kappa_known : bool
-        If False, the exchange parameters, such as kappa, are unknown too.
 
     Returns
     -------

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ratescape.identifiability.comparisons import MOST_SITES, spoken_count
-from ratescape.identifiability.information import fisher_information, spread_rates
+from ratescape.identifiability.information import information_of, spread_rates
 from ratescape.identifiability.moments import PairDesign, moment_curve, pair_design
 from ratescape.models.rates import RateDistribution
 from ratescape.models.substitution import SubstitutionModel
@@ -185,9 +185,7 @@ def checked_truth(
 
 def _sites_to_learn(design: PairDesign, truth: RateDistribution, pin_zero: bool, kappa_known: bool) -> float:
     fixed = ["rate1"] if pin_zero and truth.rates[0] == 0 and truth.classes > 1 else []
-    information = fisher_information(
-        design.model, design.distances, truth, fixed=fixed, kappa_known=kappa_known
-    )
+    information = information_of(design, truth, fixed, kappa_known)
     targets = [name for name in information.parameters if name.startswith("weight")] or ["rate1"]
     return min(max(information.sites_for(name, _PRECISION) for name in targets), MOST_SITES)
 
