@@ -86,10 +86,10 @@ def lab(browser, tmp_path_factory):
 def test_a_slider_moves_the_surface_in_jupyterlab(lab):
     lab.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
     lab.get_by_role("slider", name="Branch t").wait_for()
-    before = bokeh_data(lab, "surface_image", "depth")
+    before = bokeh_data(lab, "surface_image", "image")
     with data_change(lab, "surface_image"):
         move_slider(lab, "Branch t", 5)
-    assert bokeh_data(lab, "surface_image", "depth") != before
+    assert bokeh_data(lab, "surface_image", "image") != before
 
 
 def run_cell(lab, source):

@@ -80,11 +80,11 @@ def test_1028_taxa_from_launch_to_sliders_sites_and_tree(page):
 
     press(page, "Surface and sliders")
     expect(page.get_by_text("Move a slider")).to_be_visible()
-    before = bokeh_data(page, "surface_image", "depth")
+    before = bokeh_data(page, "surface_image", "image")
     with data_change(page, "surface_image"):
         move_slider(page, "Ratio A↔G", 3)
     expect(page.get_by_text("This costs")).to_be_visible()
-    for depths in before, bokeh_data(page, "surface_image", "depth"):
+    for depths in before, bokeh_data(page, "surface_image", "image"):
         assert sum(depth < 3 for depth in depths) > 50
 
     press(page, "Sites")
@@ -107,7 +107,7 @@ def test_1028_taxa_from_launch_to_sliders_sites_and_tree(page):
 
 def test_a_scan_shows_its_trace_and_cancel_keeps_the_best_so_far(page, new_page):
     visit(page, "/fit?data=16s-1028&model=GTR%2BF&scan=true&max_classes=20")
-    page.wait_for_function("Bokeh.documents[0].get_model_by_name('fit_trace')?.data.value.length > 3")
+    page.wait_for_function("Bokeh.documents[0].get_model_by_name('fit_trace')?.data.y.length > 3")
     other = new_page()
     visit(other, "/fit?model=JC")
     expect(lead(other)).to_contain_text("Under JC, in 12 sequences")

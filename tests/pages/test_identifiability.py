@@ -50,7 +50,7 @@ def assert_drawn(view):
         figure = view._plots[name].pane.object
         for layer in layers:
             data = figure.select_one({"name": f"{name} {layer}"}).data
-            assert np.any((data["x"] >= figure.x_range.start) & (data["x"] <= figure.x_range.end))
+            assert any(figure.x_range.start <= x <= figure.x_range.end for x in data["x"])
             assert np.isfinite(data["y"]).any()
     for pane in view._lead, view._patterns, view._verdict, view._verdicts, view._ranks:
         assert not any(word in pane.object for word in ("nan", ">inf", "-inf", " inf "))
@@ -125,7 +125,7 @@ def test_an_unknown_kappa_raises_the_cost():
 def test_equal_true_rates_get_one_verdict(model, twins):
     view = IdentifiabilityView(model=model, rate1=1.6, rival_rate=1, adjusts="both")
     assert ("twins" in view._lead.object) == ("twins" in view._verdict.object) == twins
-    for figure in view._surface.figure, view._plots["sites"].pane.object:
+    for figure in view._surface.pane.object, view._plots["sites"].pane.object:
         assert ("Twins" in [item.label.value for item in figure.legend.items if item.visible]) == twins
 
 

@@ -96,7 +96,7 @@ def test_an_earlier_study_is_not_offered_while_the_next_waits_or_is_refused(chan
 
 def test_a_start_beyond_a_trees_close_axes_is_drawn_on_their_edge():
     view = RecoveryView(taxa=16, sites=5000, replicates=1, starts="0.4, 0.5, 0.5", tolerance=1e-3)
-    start = view._surface.figure.select_one({"name": "mark Start"}).data
+    start = view._surface.pane.object.select_one({"name": "mark Start"}).data
     assert start["y"][0] == view.report.surface.rates2[0] > 0.5
     assert "A start on the edge" in view._caption.object
 

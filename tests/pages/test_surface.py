@@ -52,12 +52,12 @@ def test_one_data_set_has_one_maximum_wherever_the_axes_end():
 def test_under_jc_no_point_is_named_or_marked_as_the_maximum(data, mode):
     view = SurfaceView(model="JC", data=data, mode=mode)
     assert "A whole region ties" in view._lead.object
-    assert not len(view._surface.figure.select_one({"name": "mark Maximum"}).data["x"])
+    assert not len(view._surface.pane.object.select_one({"name": "mark Maximum"}).data["x"])
 
 
 def test_em_stays_in_view_and_says_why_it_beats_a_slice():
     view = SurfaceView(sites=1000, seed=4, iterations=100_000)
-    assert 2 < view.scene.path[-1].distribution.rates[1] < view._surface.figure.y_range.end
+    assert 2 < view.scene.path[-1].distribution.rates[1] < view._surface.pane.object.y_range.end
     assert "EM frees f" in view._report.object and "beats the slice’s maximum" in view._report.object
 
 
@@ -97,10 +97,10 @@ def test_the_notebook_plot_composes_and_renders(log):
 def test_slider_click_download_and_link(new_page):
     page = new_page()
     visit(page, "/surface")
-    before = bokeh_data(page, "surface_image", "depth")
+    before = bokeh_data(page, "surface_image", "image")
     with data_change(page, "surface_image"):
         move_slider(page, "Rate γ₂")
-    after = bokeh_data(page, "surface_image", "depth")
+    after = bokeh_data(page, "surface_image", "image")
     np.testing.assert_allclose(after, _depths(SurfaceView(rate2=1.01)), rtol=1e-5, atol=1e-5)
     assert after != before
     move_slider(page, "Rate γ₂", 15)

@@ -2,10 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cache
-from typing import Any
 
-import contourpy
-import numpy as np
 import panel as pn
 
 from ratescape.likelihood.pairs import PairCurves
@@ -14,8 +11,7 @@ from ratescape.models.rates import RateDistribution
 from ratescape.models.substitution import SubstitutionModel
 from ratescape.version import __version__
 from ratescape_explorer.pages import HOME, LESSON_PAGES
-from ratescape_explorer.plots.style import DEPTHS
-from ratescape_explorer.plots.surface import CONTOUR_DEPTHS, depths, shades
+from ratescape_explorer.plots.surface import surface_svg
 from ratescape_explorer.shell.text import asset, html
 
 
@@ -52,19 +48,7 @@ class HomeView(pn.viewable.Viewer):
 
 @cache
 def _picture() -> str:
-    """The surface of a pair of sequences, as filled contours in SVG."""
+    """The surface of a pair of sequences."""
     model = SubstitutionModel("HKY", (5,), (0.4, 0.3, 0.2, 0.1))
     curves = PairCurves.expected(model, [1.0], RateDistribution((0.3, 1.3)), 20_000)
-    surface = SurfaceGrid(curves, (0, 2), size=120).slice(0.5)
-    tracer = contourpy.contour_generator(
-        surface.rates1, 2 - surface.rates2, depths(surface), fill_type="OuterOffset"
-    )
-    shapes = [f'<rect width="2" height="2" fill="{DEPTHS[-1]}"/>']
-    for depth in (*reversed(CONTOUR_DEPTHS), 1):
-        filled: Any = tracer.filled(-1, depth)
-        rings = [
-            ring for points, offsets in zip(*filled, strict=True) for ring in np.split(points, offsets[1:-1])
-        ]
-        outline = "".join("M" + " ".join(f"{x:.3f},{y:.3f}" for x, y in ring) for ring in rings)
-        shapes.append(f'<path d="{outline}" fill="{DEPTHS[int(shades(depth / 2))]}"/>')
-    return f'<svg viewBox="0 0 2 2" role="img" aria-label="A likelihood surface">{"".join(shapes)}</svg>'
+    return surface_svg(SurfaceGrid(curves, (0, 2), size=120).slice(0.5))

@@ -12,18 +12,13 @@ from ratescape.identifiability import Comparison, Profile, Ridge, moment_curve
 from ratescape.models.rates import RateDistribution
 from ratescape.runtime.arrays import Bools, Floats
 from ratescape_explorer.plots.sketch import Layer, Sketch, sketched
-from ratescape_explorer.plots.style import MUTED, SERIES, TRUTH, TWIN, frame
+from ratescape_explorer.plots.style import DASHED, GUIDE, LEGEND_ABOVE, SERIES, TRUTH, TWIN, frame
+from ratescape_explorer.plots.surface import path
 
 RIVAL = replace(TWIN, label="Rival")
 LOOK_ALIKE = replace(TWIN, label="Look-alikes", colour=SERIES[3])
 
-_LEGEND: dict[str, Any] = {
-    "legend_position": "top",
-    "legend_opts": {"location": "left", "padding": 2, "margin": 2},
-}
-_GUIDE: dict[str, Any] = {"color": MUTED, "line_width": 1.5}
-_DASHED: dict[str, Any] = {**_GUIDE, "line_dash": "dashed"}
-# Powers of ten. Zero and infinity each get a lane of their own, beyond the end of the scale.
+# Powers of ten. A gap of 0 and infinitely many sites are drawn beyond the ends of their scales.
 _NO_GAP, _LEAST_GAP = -11, -9
 _MOST_SITES, _NEVER = 15, 18
 _GAP_TICKS = {0: "1", -3: "10⁻³", -6: "10⁻⁶", _LEAST_GAP: "≤ 10⁻⁹", _NO_GAP: "none"}
@@ -52,13 +47,13 @@ def moments_plot(comparison: Comparison, marks: ArrayLike) -> Sketch:
     s, truth, rival = _s_grid(marks), comparison.truth, comparison.rival
     # The truth is drawn larger, so that it still shows where the two coincide.
     layers = [
-        _uprights(marks, -1, 2, label="Marks", **_GUIDE),
+        _uprights(marks, -1, 2, label="Marks", **GUIDE),
         Layer(hv.Curve, s, moment_curve(truth, s), label=TRUTH.label, color=TRUTH.colour, line_width=5),
         Layer(hv.Curve, s, moment_curve(rival, s), label=RIVAL.label, color=RIVAL.colour, line_width=2),
         Layer(hv.Scatter, marks, moment_curve(truth, marks), **TRUTH.points),
         Layer(hv.Scatter, marks, moment_curve(rival, marks), **replace(RIVAL, size=9).points),
     ]
-    return Sketch(layers, (_S_LABEL, "M(s) = Σ f exp(sγ)"), (s[0], 0), (0, 1.05), frame(215, **_LEGEND))
+    return Sketch(layers, (_S_LABEL, "M(s) = Σ f exp(sγ)"), (s[0], 0), (0, 1.05), frame(215, **LEGEND_ABOVE))
 
 
 @sketched
@@ -78,12 +73,12 @@ def gap_plot(comparison: Comparison, marks: ArrayLike, sites: float = 50_000) ->
 
     s = np.union1d(s, roots)
     layers = [
-        _uprights(marks, _NO_GAP - 1, 1, **_GUIDE),
+        _uprights(marks, _NO_GAP - 1, 1, **GUIDE),
         Layer(hv.Curve, s, heights(s), label="Gap between the curves", **RIVAL.line),
-        Layer(hv.Curve, [s[0], 0], [-math.log10(sites) / 2] * 2, label="Noise, 1/√n", **_DASHED),
+        Layer(hv.Curve, [s[0], 0], [-math.log10(sites) / 2] * 2, label="Noise, 1/√n", **DASHED),
         Layer(hv.Scatter, marks, heights(marks), **RIVAL.points),
     ]
-    options = frame(215, yticks=list(_GAP_TICKS.items()), **_LEGEND)
+    options = frame(215, yticks=list(_GAP_TICKS.items()), **LEGEND_ABOVE)
     return Sketch(layers, (_S_LABEL, "Gap"), (s[0], 0), (_NO_GAP - 1, 0.3), options)
 
 
@@ -92,26 +87,20 @@ def sites_plot(ridge: Ridge, sites: float = 50_000, *, chosen: Comparison | None
     """The sites needed to reject each rival along a ridge, beside the `sites` at hand."""
     rates = ridge.first_rates
     low, high = float(rates.min()), float(rates.max())
-    exact = np.isinf(ridge.sites)  # the truth itself must leave no hole among its twins
+    exact = np.isinf(ridge.sites)  # twins, and the truth itself, so that their line is unbroken
     costs = np.where(exact, np.nan, np.minimum(np.log10(ridge.sites), _MOST_SITES))
+    never = np.where(exact, _NEVER, np.nan)
     layers = [
-        Layer(hv.Curve, [low, high], [(_MOST_SITES + _NEVER) / 2] * 2, **_GUIDE),
-        Layer(hv.Curve, [low, high], [math.log10(sites)] * 2, label="Sites at hand", **_DASHED),
+        Layer(hv.Curve, [low, high], [(_MOST_SITES + _NEVER) / 2] * 2, **GUIDE),
+        Layer(hv.Curve, [low, high], [math.log10(sites)] * 2, label="Sites at hand", **DASHED),
         Layer(hv.Curve, rates, costs, label=LOOK_ALIKE.label, **LOOK_ALIKE.line),
-        Layer(
-            hv.Curve,
-            rates,
-            np.where(exact, _NEVER, np.nan),
-            label=exact_label(ridge),
-            color=TWIN.colour,
-            line_width=5,
-        ),
+        Layer(hv.Curve, rates, never, label=_exact_label(ridge), color=TWIN.colour, line_width=5),
     ]
     if chosen:
         cost = _NEVER if chosen.sites == math.inf else min(math.log10(chosen.sites), _MOST_SITES)
         layers.append(Layer(hv.Scatter, chosen.rival.rates[:1], [float(cost)], **RIVAL.points))
     margin = 0.02 * (high - low) or 0.1
-    options = frame(290, yticks=[*_SITES_TICKS.items(), (_NEVER, "impossible")], **_LEGEND)
+    options = frame(290, yticks=[*_SITES_TICKS.items(), (_NEVER, "impossible")], **LEGEND_ABOVE)
     labels = "The rival’s rate γ₁*", "Sites needed"
     return Sketch(layers, labels, (low - margin, high + margin), (0, _NEVER + 1.5), options)
 
@@ -121,22 +110,29 @@ def profile_plot(profile: Profile, sites: float = 50_000) -> Sketch:
     """A profile on a fixed scale, so that a flat one looks flat. Above the dashes is a 95% interval."""
     values = profile.values
     layers = [
-        Layer(hv.Curve, values, np.full(len(values), -1.92), label="95% threshold", **_DASHED),
+        Layer(hv.Curve, values, np.full(len(values), -1.92), label="95% threshold", **DASHED),
         Layer(hv.Curve, values, profile.log_likelihood(sites), label="Profile", **LOOK_ALIKE.line),
     ]
     labels = profile.parameter, "Log-likelihood − the truth’s"
-    return Sketch(layers, labels, None, (-10, 0.5), frame(260, **_LEGEND))
+    return Sketch(layers, labels, None, (-10, 0.5), frame(260, **LEGEND_ABOVE))
 
 
-def exact_label(ridge: Ridge) -> str:
+def _exact_label(ridge: Ridge) -> str:
     """A name for the rivals that match exactly. By emptying a class, any can equal a one-rate truth."""
     exact = np.isinf(ridge.sites)
     only_the_truth = np.any(exact[1:] & exact[:-1]) and not ridge.twins.any()
     return "The truth itself" if only_the_truth else "Twins"
 
 
-def ridge_path(ridge: Ridge, members: Bools, top: float) -> tuple[Floats, Floats]:
-    """The chosen rivals as a line across a surface whose axes end at `top`: empty, or broken by NaN."""
+def ridge_layers(ridge: Ridge, top: float) -> tuple[Layer, Layer]:
+    """The twins and the look-alikes, to draw on a surface whose axes end at `top`."""
+    exact = np.isinf(ridge.sites)
+    twins = path(TWIN, *_ridge_path(ridge, exact & ridge.twins.any(), top), label="Twins")
+    return twins, path(LOOK_ALIKE, *_ridge_path(ridge, ~exact, top))
+
+
+def _ridge_path(ridge: Ridge, members: Bools, top: float) -> tuple[Floats, Floats]:
+    """The chosen rivals as a line: empty, or broken by NaN."""
     seconds = np.where(members & (ridge.second_rates < 3 * top), ridge.second_rates, np.nan)
     if not np.any(np.diff(seconds) < np.inf):
         return np.empty(0), np.empty(0)

@@ -16,14 +16,22 @@ from ratescape.mixtures.transition import InconsistentRegion, PhaseTransition
 from ratescape.mixtures.twins import Twin
 from ratescape.runtime.errors import InputError
 from ratescape_explorer.plots.sketch import Layer, Sketch, sketched
-from ratescape_explorer.plots.style import ESTIMATE, MUTED, OUTLINE, SERIES, TRUTH, TWIN, frame
+from ratescape_explorer.plots.style import (
+    BARE,
+    DASHED,
+    ESTIMATE,
+    GUIDE,
+    LEGEND_ABOVE,
+    MUTED,
+    OUTLINE,
+    SERIES,
+    TRUTH,
+    TWIN,
+    frame,
+)
 
 COLOURS = {T1: TRUTH.colour, T2: SERIES[0], T3: ESTIMATE.colour}
 _ALPHA = "Internal branch α"
-_LEGEND_ABOVE = {"legend_position": "top", "legend_opts": {"location": "left", "padding": 2, "margin": 2}}
-GUIDE: dict[str, Any] = {"color": MUTED, "line_width": 1.2}
-_DASHED: dict[str, Any] = {**GUIDE, "line_dash": "dashed"}
-BARE = {"show_grid": False, "show_frame": False, "xaxis": None, "yaxis": None}
 # Colour, marker and the marker as a character, in the order of the methods.
 _METHOD_LOOKS = (
     (ESTIMATE.colour, "diamond", "◆"),
@@ -79,10 +87,10 @@ def transition_plot(curves: PhaseTransition, *, alpha: float | None = None) -> S
         Layer(hv.Curve, *guides, **GUIDE),
         Layer(hv.Curve, alphas, third, label=f"T₃ = {T3}", color=COLOURS[T3], line_width=2.5),
         Layer(hv.Curve, alphas, second, label=f"T₂ = {T2}", color=COLOURS[T2], line_width=2.5),
-        Layer(hv.Curve, *limits, label="Small-x limit", **_DASHED),
+        Layer(hv.Curve, *limits, label="Small-x limit", **DASHED),
         Layer(hv.Scatter, marked, np.interp(marked, alphas, third), label="Truth", **TRUTH.points),
     ]
-    labels, options = (_ALPHA, "L(T) − L(T₁), per site"), frame(330, **_LEGEND_ABOVE, yformatter="%.3g")
+    labels, options = (_ALPHA, "L(T) − L(T₁), per site"), frame(330, **LEGEND_ABOVE, yformatter="%.3g")
     return Sketch(layers, labels, (alphas[0], alphas[-1]), (low, high), options)
 
 
@@ -94,11 +102,11 @@ def region_plot(region: InconsistentRegion, *, at: tuple[float, float] | None = 
         Layer(
             hv.Area, *outline, label=f"{T3} wins", color=COLOURS[T3], fill_alpha=0.3, line_color=COLOURS[T3]
         ),
-        Layer(hv.Curve, region.xs, region.limit, label="Small-x limit", **_DASHED),
+        Layer(hv.Curve, region.xs, region.limit, label="Small-x limit", **DASHED),
         Layer(hv.Scatter, *np.reshape(at or (), (2, -1)), **TRUTH.points),
     ]
     limits = (0, region.xs[-1]), (0, 1 / states_of(region.model))
-    return Sketch(layers, ("Spread x", _ALPHA), *limits, frame(330, **_LEGEND_ABOVE))
+    return Sketch(layers, ("Spread x", _ALPHA), *limits, frame(330, **LEGEND_ABOVE))
 
 
 @sketched
@@ -113,7 +121,7 @@ def twin_plot(twin: Twin) -> Sketch:
         Layer(hv.Scatter, names, second, label=f"Mixture on {T3}", **markers),
     ]
     ticks = {"xrotation": 0 if few else 90, "fontsize": {"xticks": "11px" if few else "9px"}}
-    options = frame(270, show_grid=False, **_LEGEND_ABOVE, **ticks)
+    options = frame(270, show_grid=False, **LEGEND_ABOVE, **ticks)
     return Sketch(layers, ("Site pattern", "Probability"), None, (0, 1.12 * first.max()), options)
 
 
@@ -146,8 +154,8 @@ def hulls_plot(projection: Projection) -> hv.Overlay:
         layers.append(hv.Points([(0, 0)], axes, label="Twin").opts(**TWIN.points))
     else:
         top = np.abs(projection.hulls[T1][:, 1]).max()
-        layers.append(hv.Curve([(0, -top), (0, top)], *axes, label="Test").opts(**_DASHED))
-    return hv.Overlay(layers).opts(**frame(330), **_LEGEND_ABOVE, padding=0.05)
+        layers.append(hv.Curve([(0, -top), (0, top)], *axes, label="Test").opts(**DASHED))
+    return hv.Overlay(layers).opts(**frame(330), **LEGEND_ABOVE, padding=0.05)
 
 
 @sketched
@@ -160,11 +168,9 @@ def recovery_plot(study: TreeRecovery, sites: int, *, legend: bool = True) -> Sk
             Layer(hv.Curve, *points, label=label, color=colour, line_width=2),
             Layer(hv.Scatter, *points, label=label, marker=marker, size=9, color=colour, line_color=OUTLINE),
         ]
-    options = frame(
-        290, title=f"{sites:,} sites", show_legend=legend, legend_position="bottom", legend_cols=2
-    )
+    options = frame(290, show_legend=legend, legend_position="bottom", legend_cols=2)
     labels = _ALPHA, "Share that finds the true tree"
-    return Sketch(layers, labels, (0, 1.05 * max(study.alphas)), (-0.04, 1.04), options)
+    return Sketch(layers, labels, (0, 1.05 * max(study.alphas)), (-0.04, 1.04), options, f"{sites:,} sites")
 
 
 def recovery_key(study: TreeRecovery) -> str:

@@ -9,9 +9,8 @@ import numpy as np
 from ratescape.mixtures.five_taxa import Landscape
 from ratescape.mixtures.topologies import are_neighbours
 from ratescape.runtime.arrays import Ints
-from ratescape_explorer.plots.mixtures import BARE, GUIDE
 from ratescape_explorer.plots.sketch import Layer, Sketch, sketched
-from ratescape_explorer.plots.style import DEPTHS, ESTIMATE, MUTED, OUTLINE, TRUTH, frame
+from ratescape_explorer.plots.style import BARE, DEPTHS, ESTIMATE, GUIDE, MUTED, OUTLINE, TRUTH, frame
 
 # The true tree, its neighbours, the trees next to neither peak, the decoy's neighbours, and the decoy.
 _PLACES = {

@@ -12,8 +12,8 @@ from ratescape.runtime.errors import InputError
 from ratescape.simulation import Study, summarise_runs
 from ratescape.simulation.surfaces import REACH, study_surface
 from ratescape_explorer.plots.sketch import Layer, Sketch, sketched
-from ratescape_explorer.plots.style import ESTIMATE, SERIES, TRUTH, frame
-from ratescape_explorer.plots.surface import surface_plot
+from ratescape_explorer.plots.style import ESTIMATE, SERIES, START, TRUTH, frame
+from ratescape_explorer.plots.surface import cloud, mark, surface_plot
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -29,25 +29,33 @@ def fit_label(method: str, start: str) -> str:
     return _METHOD_LABELS.get(method) or f"EM from {start.rpartition(',')[0].replace(' / ', ', ')}"
 
 
-def on_surface(fits: "pd.DataFrame", surface: Surface) -> tuple[Floats, Floats]:
-    """The two rates of each fit, with those beyond the surface moved to its edge."""
-    return surface.clipped(fits["rate1"].to_numpy(), fits["rate2"].to_numpy())
+def drawn_starts(study: Study, fits: "pd.DataFrame") -> Floats:
+    """(starts, 2): the rates from which EM set out, if any of `fits` are EM's."""
+    starts = study.starts if (fits["method"] == "em").any() else ()
+    return np.reshape([sorted(start.rates) for start in starts], (-1, 2))
 
 
-def cloud_plot(study: Study, fits: "pd.DataFrame") -> hv.Overlay:
-    """Each fit as a point on the study's surface. Select rows of `fits` to show one method."""
-    surface = study_surface(study)
-    *background, truth = surface_plot(surface, {TRUTH: sorted(study.truth.rates)})
-    cloud = hv.Points(on_surface(fits, surface), truth.kdims, label=ESTIMATE.label).opts(**_DOTS)
-    return hv.Overlay([*background, cloud, truth]).opts(legend_position="top")
+@sketched
+def cloud_plot(
+    study: Study, fits: "pd.DataFrame", *, surface: Surface | None = None, height: int | None = None
+) -> Sketch:
+    """Each fit as a point on the study's surface, or on its edge. Select rows of `fits` to show one method.
+
+    `surface` is `study_surface(study)`, which is computed here if it is not given.
+    """
+    surface = surface or study_surface(study)
+    return surface_plot.sketch(surface, height=height).adding(
+        cloud(ESTIMATE, *surface.clipped(fits["rate1"].to_numpy(), fits["rate2"].to_numpy())),
+        mark(START, *surface.clipped(*drawn_starts(study, fits).T)),
+        mark(TRUTH, *surface.clipped(*sorted(study.truth.rates))),
+    )
 
 
 @sketched
 def spread_plot(fits: "pd.DataFrame", parameter: str = "weight1", *, height: int = 340) -> Sketch:
     """Every estimate of one parameter, in a row for each method and start. Far ones sit at the right edge."""
-    top = (
-        1.0 if parameter.startswith("weight") else REACH * (fits.filter(like="true_rate").max(axis=None) or 1)
-    )
+    fastest = fits.filter(like="true_rate").max(axis=None) or 1
+    top = 1.0 if parameter.startswith("weight") else REACH * fastest
     labels = list(map(fit_label, fits["method"], fits["start"]))
     rows = {label: -row for row, label in enumerate(dict.fromkeys(labels))}
     # The golden ratio spreads replicates evenly over a row, and keeps each in place as more arrive.

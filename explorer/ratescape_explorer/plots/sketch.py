@@ -4,20 +4,28 @@ Updating through a DynamicMap costs about 20 ms a plot, which is too slow for a 
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import update_wrapper
 from typing import Any, Generic, ParamSpec
 
 import holoviews as hv
 import numpy as np
 import panel as pn
+from bokeh.core.properties import value
+from bokeh.document import Document
+from bokeh.events import Tap
 from numpy.typing import ArrayLike
 
 Arguments = ParamSpec("Arguments")
 
+_FEW_POINTS = 10  # fewer than this are sent as a list, since each array costs two more network frames
+
 
 class Layer:
-    """An element such as `hv.Curve`. Further `columns` are named after the style option that reads them."""
+    """An element such as `hv.Curve`. Further `columns` are named after the style option that reads them.
+
+    `label` is for the legend, and `name` is how the layer's data can be found in a live figure.
+    """
 
     def __init__(
         self,
@@ -26,40 +34,66 @@ class Layer:
         y: ArrayLike,
         *,
         label: str = "",
+        name: str = "",
         columns: dict[str, Any] | None = None,
         **style: Any,
     ) -> None:
-        self.element, self.label, self.style = element, label, style
-        self.data = {name: np.asarray(values) for name, values in {"x": x, "y": y, **(columns or {})}.items()}
+        self.element, self.label, self.name, self.style = element, label, name, style
+        self.data = {
+            key: np.atleast_1d(values) for key, values in {"x": x, "y": y, **(columns or {})}.items()
+        }
+
+    def drawn(self, axes: list[hv.Dimension], live: bool) -> Any:
+        """The HoloViews element. If it is `live`, `source` will replace its data."""
+        dimensions, keys = [*axes, *list(self.data)[2:]], 1 + (self.element in (hv.Labels, hv.Points))
+        element = self.element(
+            tuple(self.data.values()), dimensions[:keys], dimensions[keys:], label=self.label
+        )
+        return element.opts(**self.style)
+
+    def source(self) -> dict[str, Any]:
+        """The data, as the Bokeh glyph reads them."""
+        return {
+            key: values.tolist() if len(values) < _FEW_POINTS else values for key, values in self.data.items()
+        }
+
+    def same_data(self, other: "Layer") -> bool:
+        return self is other or all(
+            np.array_equal(values, other.data[key], equal_nan=values.dtype.kind == "f")
+            for key, values in self.data.items()
+        )
 
 
 @dataclass(frozen=True)
 class Sketch:
+    """Everything but the layers' styles and `options` can change without a new figure.
+
+    `ticks` are for axes whose ticks move, and `names` are those of the two dimensions in HoloViews.
+    """
+
     layers: list[Layer]
     labels: tuple[str, str]
     xlim: tuple[float, float] | None
     ylim: tuple[float, float]
     options: dict[str, Any]
+    title: str = ""
+    ticks: tuple[list[float], list[float]] | None = None
+    names: tuple[str, str] = ("x", "y")
 
-    def overlay(self) -> hv.Overlay:
-        axes = [hv.Dimension(name, label=label) for name, label in zip("xy", self.labels, strict=True)]
-        elements = []
-        for layer in self.layers:
-            dimensions, keys = [*axes, *list(layer.data)[2:]], 2 if layer.element is hv.Labels else 1
-            element = layer.element(layer.data, dimensions[:keys], dimensions[keys:], label=layer.label)
-            elements.append(element.opts(**layer.style))
-        limits = {"ylim": self.ylim, **({"xlim": self.xlim} if self.xlim else {})}
-        return hv.Overlay(elements).opts(**self.options, **limits)
+    def adding(self, *layers: Layer) -> "Sketch":
+        return replace(self, layers=[*self.layers, *layers])
 
-    def redraw(self, figure: Any) -> None:
-        """Put these numbers in a figure that `hv.render` made from a sketch with the same layers."""
-        for renderer, layer in zip(figure.renderers, self.layers, strict=True):
-            shown = renderer.data_source.data
-            if not all(_same(values, shown[name]) for name, values in layer.data.items()):
-                renderer.data_source.data = dict(layer.data)
-        for axis, limits in (figure.x_range, self.xlim), (figure.y_range, self.ylim):
-            if limits:
-                axis.update(start=float(limits[0]), end=float(limits[1]))
+    def overlay(self, *, live: bool = False) -> hv.Overlay:
+        names = ("x", "y") if live else self.names
+        axes = [hv.Dimension(name, label=label) for name, label in zip(names, self.labels, strict=True)]
+        given: dict[str, Any] = {"xlim": self.xlim, "ylim": self.ylim, "title": self.title}
+        given |= dict(zip(("xticks", "yticks"), self.ticks or (), strict=False))
+        overlay = hv.Overlay([layer.drawn(axes, live) for layer in self.layers])
+        return overlay.opts(**self.options, **{option: each for option, each in given.items() if each})
+
+    def form(self) -> object:
+        """Two sketches of one form can share a figure."""
+        return self.options, [(layer.element, bool(layer.label), layer.style) for layer in self.layers]
 
 
 class sketched(Generic[Arguments]):
@@ -74,35 +108,71 @@ class sketched(Generic[Arguments]):
 
 
 class LivePlot:
-    """A pane whose plot is updated in place for as long as its `kind`, and so its layers, stay the same.
+    """A pane whose figure is updated in place for as long as its sketches keep their form.
 
     Given a session's `soon`, the first drawing waits until the page is on show, so that it opens sooner.
+    `on_click` is called with the coordinates under the pointer.
     """
 
-    def __init__(self, name: str, soon: Callable[[Callable[[], None]], None] = lambda draw: draw()) -> None:
+    def __init__(
+        self,
+        name: str,
+        soon: Callable[[Callable[[], None]], None] = lambda draw: draw(),
+        *,
+        on_click: Callable[[float, float], object] | None = None,
+    ) -> None:
         self.pane = pn.pane.Bokeh(sizing_mode="stretch_width", margin=0)
-        self._name, self._soon = name, soon
-        self._kind: str | None = None
+        self._name, self._soon, self._on_click = name, soon, on_click
+        self._shown: Sketch | None = None
 
-    def show(self, sketch: Sketch, kind: str = "") -> None:
-        self._newest = sketch, kind
-        if self._kind is None:
+    def show(self, sketch: Sketch) -> None:
+        self._newest = sketch
+        if self._shown is None:
             self.pane.min_height = sketch.options.get("height")
             self._soon(self._draw)
         else:
             self._draw()
 
     def _draw(self) -> None:
-        sketch, kind = self._newest
-        if kind == self._kind:
-            sketch.redraw(self.pane.object)
-            return
-        figure = hv.render(sketch.overlay())
-        for index, renderer in enumerate(figure.renderers):
-            renderer.data_source.update(name=f"{self._name} {index}", syncable=False)
-        self._kind = kind
-        self.pane.param.update(object=figure, min_height=None)
+        sketch = self._newest
+        if self._shown and sketch.form() == self._shown.form():
+            _fill(self.pane.object, sketch, self._shown)
+        else:
+            self.pane.param.update(object=self._new_figure(sketch), min_height=None)
+        self._shown = sketch
+
+    def _new_figure(self, sketch: Sketch) -> Any:
+        # `hv.render` would give the visitor's document HoloViews' theme, whose titles are always black.
+        figure = hv.renderer("bokeh").get_plot(sketch.overlay(live=True), doc=Document()).state
+        figure.name = self._name
+        for index, (renderer, layer) in enumerate(zip(figure.renderers, sketch.layers, strict=True)):
+            renderer.data_source.update(name=layer.name or f"{self._name} {index}", syncable=False)
+        if self._on_click:
+            figure.on_event(Tap, self._clicked)
+        _fill(figure, sketch, None)
+        return figure
+
+    def _clicked(self, event: Tap) -> None:
+        across, up = self.pane.object.x_range, self.pane.object.y_range
+        if self._on_click and across.start <= event.x <= across.end and up.start <= event.y <= up.end:
+            self._on_click(event.x, event.y)
 
 
-def _same(new: np.ndarray, old: ArrayLike) -> bool:
-    return np.array_equal(new, old, equal_nan=new.dtype.kind == "f")
+def _fill(figure: Any, sketch: Sketch, shown: Sketch | None) -> None:
+    """Put `sketch` in a Bokeh figure of the same form, sending only what differs from the one `shown`."""
+    items = {item.renderers[0]: item for legend in figure.legend for item in legend.items}
+    for index, (renderer, layer) in enumerate(zip(figure.renderers, sketch.layers, strict=True)):
+        if not (shown and layer.same_data(shown.layers[index])):
+            renderer.data_source.data = layer.source()
+        if item := items.get(renderer):
+            item.update(label=value(layer.label), visible=len(layer.data["x"]) > 0)
+    for span, limits in (figure.x_range, sketch.xlim), (figure.y_range, sketch.ylim):
+        if limits:
+            span.update(start=float(limits[0]), end=float(limits[1]))
+    if shown and sketch.labels != shown.labels:
+        for axis, label in zip((figure.xaxis, figure.yaxis), sketch.labels, strict=True):
+            axis.axis_label = axis.axis_label and label  # an axis without a label stays so
+    if sketch.ticks:
+        figure.xaxis.ticker.ticks, figure.yaxis.ticker.ticks = sketch.ticks
+    if sketch.title:
+        figure.title.text = sketch.title

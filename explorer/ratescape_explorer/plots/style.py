@@ -30,12 +30,12 @@ class Role:
 
     @property
     def points(self) -> dict[str, Any]:
-        """Options for `hv.Points` and `hv.Scatter`, and equally for Bokeh's `scatter`."""
+        """Options for `hv.Points` and `hv.Scatter`."""
         return {"marker": self.marker, "size": self.size, "fill_color": self.colour, "line_color": OUTLINE}
 
     @property
     def line(self) -> dict[str, Any]:
-        """Options for `hv.Curve` and `hv.Path`, and equally for Bokeh's `line`."""
+        """Options for `hv.Curve` and `hv.Path`."""
         return {"color": self.colour, "line_width": 2.5}
 
 
@@ -45,6 +45,13 @@ ESTIMATE = Role("Estimate", "#d81b60", "diamond", 16)
 TWIN = Role("Twin", "#009e73", "triangle", 14)
 MAXIMUM = Role("Maximum", "#ffffff", "plus", 13)
 
+GUIDE: dict[str, Any] = {"color": MUTED, "line_width": 1.5}
+DASHED: dict[str, Any] = {**GUIDE, "line_dash": "dashed"}
+BARE: dict[str, Any] = {"show_grid": False, "show_frame": False, "xaxis": None, "yaxis": None}
+LEGEND_ABOVE: dict[str, Any] = {
+    "legend_position": "top",
+    "legend_opts": {"location": "left", "padding": 2, "margin": 2},
+}
 
 _LEGEND_LOOK = {
     "glyph_width": 24,
@@ -82,5 +89,5 @@ def _finish(plot: Any, _element: Any) -> None:
 def frame(height: int = 300, **options: Any) -> dict[str, Any]:
     """Options for a whole plot that fills the width it is given: `plot.opts(**frame(240))`."""
     sizing = {"height": height, "responsive": True, "shared_axes": False}
-    hooks = [_finish, *options.pop("hooks", ())]
+    hooks = [*options.pop("hooks", ()), _finish]
     return {**sizing, "show_grid": True, "toolbar": None, "active_tools": [], "hooks": hooks, **options}

@@ -1,13 +1,11 @@
 """Sliders that start at the fit, what moving them costs, and the surface over the rates of two classes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
-import panel as pn
 import param
-from bokeh.models import FixedTicker
 
 from ratescape.analysis.class_surfaces import ClassSurfaces, movable_classes, rate_span
 from ratescape.analysis.diagnostics import Diagnostics
@@ -17,14 +15,9 @@ from ratescape.likelihood.surfaces import Surface
 from ratescape.runtime.arrays import Floats
 from ratescape_explorer.pages.fit.tabs import Draw, Tab
 from ratescape_explorer.pages.fit.trial import Trial
-from ratescape_explorer.plots.fit.axes import RateAxis
-from ratescape_explorer.plots.fit.surface import (
-    axis_labels,
-    place,
-    subscript,
-)
+from ratescape_explorer.plots.fit.surface import class_surface_sketch, subscript
+from ratescape_explorer.plots.sketch import LivePlot
 from ratescape_explorer.plots.style import ESTIMATE, START
-from ratescape_explorer.plots.surface import SurfaceFigure
 from ratescape_explorer.shell.controls import Control, button, toggle
 from ratescape_explorer.shell.layout import column, row, stack
 from ratescape_explorer.shell.text import html
@@ -33,6 +26,7 @@ from ratescape_explorer.words.markup import caption
 _NOTCHES = 100  # on each side of the fitted value
 _PARAMETER_REACH = 8
 _LEAST_SHOWN = 0.005  # in log-likelihood
+_FIT, _SLIDERS = replace(ESTIMATE, label="Fit"), replace(START, label="Sliders")
 
 
 @dataclass(frozen=True)
@@ -75,16 +69,10 @@ class SurfaceTab(Tab):
         self._surfaces: tuple[object, ClassSurfaces] | None = None
         self._sliders: list[Slider] = []
         self._showing = False
-        self._figure = SurfaceFigure(log=True, height=420)
-        self._figure.mark(ESTIMATE, label="Fit")
-        self._figure.mark(START, label="Sliders")
-        for axis in self._figure.figure.axis:
-            axis.ticker = FixedTicker()
-        self._figure.on_click(self._click)
+        self._plot = LivePlot("surface", on_click=self._click)
         self._cost, self._held, self._controls = html(styles={"min-height": "46px"}), html(), stack()
         self._reset = button("Back to the fit", lambda: view.param.update(trial=""), align="start")
-        picture = pn.pane.Bokeh(self._figure.figure, sizing_mode="stretch_width", margin=0)
-        left = column(toggle(view.param.mode), picture, basis=400, grow=3)
+        left = column(toggle(view.param.mode), self._plot.pane, basis=400, grow=3)
         self.layout.objects = [
             self._held,
             row(left, column(self._cost, self._controls, self._reset, basis=290, grow=2)),
@@ -109,22 +97,13 @@ class SurfaceTab(Tab):
         )
 
     def _draw(self, scene: Scene) -> None:
-        before, self.scene, surface = self.scene, scene, scene.surface
+        before, self.scene = self.scene, scene
         if before is None or (before.origin, before.pair) != (scene.origin, scene.pair):
             self._build_controls(scene)
-            self._figure.label_axes(*axis_labels((scene.pair[0] + 1, scene.pair[1] + 1)))
-        for axis, rates in zip(self._figure.figure.axis, (surface.rates1, surface.rates2), strict=True):
-            axis.ticker.ticks = [rate for rate, _ in RateAxis(rates[0], rates[-1], zero=False).ticks()]
-        self._figure.show(surface, peak=scene.log_likelihood)
         moved = scene.trial != scene.origin.trial
-        fitted, fit_remark = place(surface, scene.origin.trial.distribution, scene.pair)
-        tried, trial_remark = place(surface, scene.trial.distribution, scene.pair)
-        self._figure.mark(ESTIMATE, *fitted, label="Fit")
-        self._figure.mark(START, *(tried if moved else ()), label="Sliders")
-        for item, label in zip(
-            self._figure.figure.legend.items, ("Fit" + fit_remark, "Sliders" + trial_remark), strict=True
-        ):
-            item.label = {"value": label}  # bare text would name a column
+        marks = {_FIT: scene.origin.trial.distribution, _SLIDERS: scene.trial.distribution if moved else None}
+        sketch = class_surface_sketch(scene.surface, scene.pair, marks, scene.log_likelihood, height=420)
+        self._plot.show(sketch)
         self._cost.object = _cost(scene)
         self._held.object = caption(_held(scene.origin.fit, self.view.mode))
         self._reset.disabled = not moved

@@ -24,8 +24,8 @@ from ratescape_explorer.pages.identifiability.settings import TOP_RATE, TREES
 from ratescape_explorer.pages.identifiability.settings import IdentifiabilitySettings as Settings
 from ratescape_explorer.plots import identifiability as plots
 from ratescape_explorer.plots.sketch import LivePlot
-from ratescape_explorer.plots.style import TRUTH, TWIN
-from ratescape_explorer.plots.surface import SurfaceFigure
+from ratescape_explorer.plots.style import TRUTH
+from ratescape_explorer.plots.surface import mark, surface_plot
 from ratescape_explorer.shell.controls import select, slider, switch, toggle
 from ratescape_explorer.shell.layout import column, group, row, stack, workbench
 from ratescape_explorer.shell.settings import ModelSettings, TruthSettings, snapshot
@@ -48,8 +48,9 @@ class IdentifiabilityView(Settings, View):
     linked = (*_PAIRS, *_RIVAL, *Settings.KNOWLEDGE, *_TREE)
 
     def build(self) -> Any:
-        self._surface = SurfaceFigure(height=290, labels=("Rate γ₁*", "Rate γ₂*"))
-        self._surface.on_click(lambda rate, _: self.param.update(rival_rate=round(rate, 2)))
+        self._surface = LivePlot(
+            "surface", on_click=lambda rate, _: self.param.update(rival_rate=round(rate, 2))
+        )
         self._landscape: Landscape | None = None
         self._plots = {
             name: LivePlot(name, self.session.soon) for name in ("distributions", "moments", "gap", "sites")
@@ -71,14 +72,13 @@ class IdentifiabilityView(Settings, View):
             group("True rates", *self._truth_sliders),
         ]
         panes = {name: plot.pane for name, plot in self._plots.items()}
-        surface = pn.pane.Bokeh(self._surface.figure, sizing_mode="stretch_width", margin=0)
         knowledge = row(*(switch(self.param[name]) for name in self.KNOWLEDGE))
         bench = workbench(
             controls,
             self._lead,
             row(
                 column(panes["distributions"], self._patterns, basis=440),
-                column(surface, self._surface_caption, basis=400),
+                column(self._surface.pane, self._surface_caption, basis=400),
             ),
             row(column(panes["moments"], basis=400), column(panes["gap"], basis=400)),
             html(f'<p class="caption">{words.MARKS_CAPTION}</p>'),
@@ -105,30 +105,25 @@ class IdentifiabilityView(Settings, View):
         self.scene = scene
         comparison, sites = scene.comparison, scene.settings.sites
         if scene.landscape is not self._landscape:
-            self._draw_landscape(scene.landscape)
-        self._surface.mark(TRUTH, *comparison.truth.rates)
-        self._surface.mark(plots.RIVAL, *np.minimum(comparison.rival.rates, TOP_RATE))
+            self._sketch_landscape(scene.landscape)
+        rival = mark(plots.RIVAL, *np.minimum(comparison.rival.rates, TOP_RATE))
+        self._surface.show(self._background.adding(mark(TRUTH, *comparison.truth.rates), rival))
         self._plots["distributions"].show(plots.distributions_plot.sketch(comparison, top=TOP_RATE))
         self._plots["moments"].show(plots.moments_plot.sketch(comparison, scene.marks))
         self._plots["gap"].show(plots.gap_plot.sketch(comparison, scene.marks, sites))
-        ridge = scene.landscape.ridge
-        costs = plots.sites_plot.sketch(ridge, sites, chosen=comparison)
-        self._plots["sites"].show(costs, kind=plots.exact_label(ridge))
+        self._plots["sites"].show(plots.sites_plot.sketch(scene.landscape.ridge, sites, chosen=comparison))
         self._lead.object, self._patterns.object = words.lead(scene), words.patterns(scene)
         self._surface_caption.object = words.surface_caption(scene)
         self._weight.imposed = comparison.rival.weights[0] if scene.weight is None else None
         self._truth_sliders[0].imposed = 0 if scene.settings.pin_zero else None
         self._seed.visible = scene.settings.data == "sampled"
 
-    def _draw_landscape(self, landscape: Landscape) -> None:
-        self._landscape, ridge = landscape, landscape.ridge
-        self._surface.show(landscape.surface, peak=landscape.truth_log_likelihood)
-        exact = np.isinf(ridge.sites)
-        for role, label, members in (
-            (TWIN, "Twins", exact & ridge.twins.any()),
-            (plots.LOOK_ALIKE, "", ~exact),
-        ):
-            self._surface.path(role, *plots.ridge_path(ridge, members, TOP_RATE), label=label)
+    def _sketch_landscape(self, landscape: Landscape) -> None:
+        """The part of the surface plot that stays as it is while the rival moves."""
+        self._landscape, labels = landscape, ("Rate γ₁*", "Rate γ₂*")
+        self._background = surface_plot.sketch(
+            landscape.surface, peak=landscape.truth_log_likelihood, labels=labels, height=290
+        ).adding(*plots.ridge_layers(landscape.ridge, TOP_RATE))
 
     def _judge_pairs(self, coarse: bool) -> PairVerdicts | None:
         """Tables of numbers cannot be read in motion, so they wait for a pause in a drag."""

@@ -75,7 +75,7 @@ class FiniteDataPart(Part):
             return
         self.study, self._results.visible = study, True
         for live, sites in zip(self._plots, study.sites, strict=True):
-            live.show(recovery_plot.sketch(study, sites, legend=False), study.model)
+            live.show(recovery_plot.sketch(study, sites, legend=False))
         self._key.object = recovery_key(study)
         table = pd.DataFrame(study.columns()).rename(columns={"alpha": "α"})
         self._table.object = html_table(table, {"sites": ",", **dict.fromkeys(study.methods, ".0%")})

@@ -54,9 +54,9 @@ class TwinsPart(Part):
 
     def _draw(self, settings: MixtureSettings, twin: Twin) -> None:
         self._settings, self.twin, family = settings, twin, twin.first.model
-        self._first.show(mixture_plot.sketch(twin.first), family)
-        self._second.show(mixture_plot.sketch(twin.second, colour=TWIN.colour), family)
-        self._patterns.show(twin_plot.sketch(twin), family)
+        self._first.show(mixture_plot.sketch(twin.first))
+        self._second.show(mixture_plot.sketch(twin.second, colour=TWIN.colour))
+        self._patterns.show(twin_plot.sketch(twin))
         self._story.object = _STORIES[family]
         for name, sliders in self._sliders.items():
             sliders.visible = name == family

@@ -5,8 +5,6 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-import numpy as np
-import panel as pn
 import param
 
 from ratescape.data.newick import to_newick
@@ -17,10 +15,8 @@ from ratescape_explorer.pages.recovery import words
 from ratescape_explorer.pages.recovery.design import MAX_CELLS, Design
 from ratescape_explorer.pages.recovery.lessons import LESSONS, SYMBOLS
 from ratescape_explorer.pages.recovery.report import Report, recall, report_steps
-from ratescape_explorer.plots.recovery import PARAMETER_LABELS, error_plot, on_surface, spread_plot
+from ratescape_explorer.plots.recovery import PARAMETER_LABELS, cloud_plot, error_plot, spread_plot
 from ratescape_explorer.plots.sketch import LivePlot
-from ratescape_explorer.plots.style import ESTIMATE, START, TRUTH
-from ratescape_explorer.plots.surface import SurfaceFigure
 from ratescape_explorer.shell.controls import button, field, slider, switch, toggle
 from ratescape_explorer.shell.jobs import Job
 from ratescape_explorer.shell.layout import column, group, row, stack, workbench
@@ -72,17 +68,13 @@ class RecoveryView(Design, View):
         self.limit_notice = Notice()
         self._launched: dict[str, object] | None = None
         self._drawn_at = 0.0
-        self._surface = SurfaceFigure(height=_PLOT_HEIGHT)
-        self._surface.cloud(ESTIMATE)
-        self._surface.mark(START)
-        self._surface.mark(TRUTH)
+        self._surface = LivePlot("surface")
         self._lead = html(styles={"min-height": "24px"}, margin=(4, 0))
         self._caption, self._tables, self._thesis = html(), html(margin=(10, 0)), html(margin=(4, 0, 14, 0))
         self._spread, self._errors = LivePlot("spread"), {name: LivePlot(name) for name in ("sites", "taxa")}
         self._cloud_choice = toggle(self.param.cloud)
-        picture = pn.pane.Bokeh(self._surface.figure, sizing_mode="stretch_width", margin=0)
         self._replicates = row(
-            column(self._cloud_choice, picture, self._caption, basis=400),
+            column(self._cloud_choice, self._surface.pane, self._caption, basis=400),
             column(toggle(self.param.spread), self._spread.pane, basis=340),
         )
         self._sweep = row(*(column(plot.pane, basis=340) for plot in self._errors.values()))
@@ -179,8 +171,6 @@ class RecoveryView(Design, View):
             self._draw(job.step.result())
 
     def _draw(self, report: Report) -> None:
-        if report.surface and not (self.report and self.report.surface is report.surface):
-            self._surface.show(report.surface)
         self.report, self._results.visible = report, True
         self.stale.fresh(self._launched)
         self._lead.object, self._tables.object = words.lead(report), words.tables(report)
@@ -192,7 +182,7 @@ class RecoveryView(Design, View):
             self._draw_spread()
         else:
             for against, plot in self._errors.items():
-                plot.show(error_plot.sketch(report.fits, against), kind=str(report.runs["study"].tolist()))
+                plot.show(error_plot.sketch(report.fits, against))
         self._drawn_at = time.monotonic()
 
     def _draw_cloud(self) -> None:
@@ -205,16 +195,13 @@ class RecoveryView(Design, View):
         self._cloud_choice.hidden = [position for position, name in offered if name not in study.methods]
         self._cloud_choice.visible = len(study.methods) > 1
         chosen = fits[fits["method"] == method]
-        starts = np.reshape([sorted(start.rates) for start in study.starts if method == "em"], (-1, 2))
-        self._surface.cloud(ESTIMATE, *on_surface(chosen, surface))
-        self._surface.mark(START, *surface.clipped(*starts.T))
-        self._surface.mark(TRUTH, *surface.clipped(*sorted(study.truth.rates)))
-        self._caption.object = words.cloud_caption(study, chosen, starts, surface)
+        self._surface.show(cloud_plot.sketch(study, chosen, surface=surface, height=_PLOT_HEIGHT))
+        self._caption.object = words.cloud_caption(study, chosen, surface)
 
     def _draw_spread(self) -> None:
         if self.report and self.report.surface:
             sketch = spread_plot.sketch(self.report.fits, self.spread, height=_PLOT_HEIGHT)
-            self._spread.show(sketch, kind=f"{self.spread} {sketch.options['yticks']}")
+            self._spread.show(sketch)
 
     def python(self) -> str:
         return self.report.script if self.report else NO_SCRIPT

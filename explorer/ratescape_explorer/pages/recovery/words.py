@@ -15,7 +15,7 @@ from ratescape.simulation.study import RUNAWAY_FACTOR
 from ratescape.simulation.thesis import RULE
 from ratescape_explorer.pages.recovery.design import SWEEP_SITES, SWEEP_TAXA
 from ratescape_explorer.pages.recovery.report import Report
-from ratescape_explorer.plots.recovery import fit_label
+from ratescape_explorer.plots.recovery import drawn_starts, fit_label
 
 _SYMBOLS = {"rate1": "γ₁", "rate2": "γ₂", "weight1": "f", "mean_rate": "mean rate"}
 _UNDER_THE_STAR = 0.02  # of an axis
@@ -66,13 +66,13 @@ def _sweep_lead(report: Report) -> str:
     )
 
 
-def cloud_caption(study: Study, fits: pd.DataFrame, starts: Floats, surface: Surface) -> str:
+def cloud_caption(study: Study, fits: pd.DataFrame, surface: Surface) -> str:
     data = "the first replicate" if study.tree else "infinite data"
     text = f"One point for each fit, on the profile over f of {data}."
     rates = fits[["rate1", "rate2"]].to_numpy()
     if beyond := _count_beyond(rates, surface):
         text += f" {beyond:,} beyond the picture {'is' if beyond == 1 else 'are'} drawn on its edge."
-    if _count_beyond(starts, surface):
+    if _count_beyond(drawn_starts(study, fits), surface):
         text += " A start on the edge lies beyond it."
     widths = np.ptp([surface.rates1, surface.rates2], axis=1)
     if len(rates) and (abs(rates - sorted(study.truth.rates)) / widths).max() < _UNDER_THE_STAR:

@@ -14,9 +14,10 @@ from ratescape_explorer.pages.surface.lessons import LESSONS, SYMBOLS
 from ratescape_explorer.pages.surface.relief import Relief
 from ratescape_explorer.pages.surface.scene import Scene, survey
 from ratescape_explorer.pages.surface.settings import SurfaceSettings
-from ratescape_explorer.pages.surface.trace import TraceFigure
+from ratescape_explorer.plots.sketch import LivePlot, Sketch
 from ratescape_explorer.plots.style import ESTIMATE, MAXIMUM, START, TRUTH
-from ratescape_explorer.plots.surface import SurfaceFigure
+from ratescape_explorer.plots.surface import mark, path, surface_plot
+from ratescape_explorer.plots.traces import em_trace_plot
 from ratescape_explorer.shell.controls import button, slider, toggle
 from ratescape_explorer.shell.layout import column, group, row, stack, workbench
 from ratescape_explorer.shell.settings import ModelSettings, TruthSettings, snapshot
@@ -45,8 +46,8 @@ class SurfaceView(SurfaceSettings, View):
     )
 
     def build(self) -> Any:
-        self._surface, self._trace = SurfaceFigure(height=_TALLEST_PLOT), TraceFigure()
-        self._surface.on_click(self.run_from)
+        self._surface = LivePlot("surface", on_click=self.run_from)
+        self._trace = LivePlot("trace", self.session.soon)
         self._lead = html(styles={"min-height": "24px"}, margin=(4, 0, 2, 0))
         self._report, self._tables = html(styles={"min-height": "44px"}, margin=(4, 0)), html(margin=(8, 0))
         self._relief = Relief(sizing_mode="stretch_width", margin=0)
@@ -69,9 +70,8 @@ class SurfaceView(SurfaceSettings, View):
             group("Data", *data),
             group("Known model", *self.model_controls()),
         ]
-        surface = pn.pane.Bokeh(self._surface.figure, sizing_mode="stretch_both", margin=0)
         # A figure ignores a height in CSS, but shrinks to fit a column that has one.
-        fitted = stack(surface, styles={"flex": "none", "height": _PLOT_HEIGHT})
+        fitted = stack(self._surface.pane, styles={"flex": "none", "height": _PLOT_HEIGHT})
         main = column(fitted, basis=430, grow=3)
         side = column(toggle(self.param.beside), *self._sides.values(), basis=320)
         return workbench(controls, self._lead, row(main, side))
@@ -89,7 +89,7 @@ class SurfaceView(SurfaceSettings, View):
         return stack(
             buttons,  # above the report, which would move them as it grows
             self._report,
-            pn.pane.Bokeh(self._trace.figure, sizing_mode="stretch_width", margin=0),
+            self._trace.pane,
             *options,
         )
 
@@ -105,18 +105,9 @@ class SurfaceView(SurfaceSettings, View):
 
     def _draw(self, scene: Scene) -> None:
         self.scene, settings = scene, scene.settings
-        self._surface.show(scene.surface, peak=scene.peak)
-        rates1, rates2 = zip(*(state.distribution.rates for state in scene.path), strict=True)
-        moved, last = len(scene.path) > 1, scene.path[-1]
+        self._surface.show(_surface_sketch(scene))
+        last = scene.path[-1]
         self._step.disabled = last.converged or last.iteration == MAX_ITERATIONS
-        self._surface.path(ESTIMATE, *((rates1, rates2) if moved else ()), label="EM path")
-        peaks = [point.rates for point in scene.maximum.points if scene.in_view(point)]
-        self._surface.mark(MAXIMUM, *zip(*peaks, strict=True))
-        self._surface.mark(TRUTH, *scene.truth.rates)
-        self._surface.mark(START, rates1[0], rates2[0])
-        self._surface.mark(
-            ESTIMATE, *(last.distribution.rates if moved and scene.in_view(last.distribution) else ())
-        )
         self._lead.object = words.lead(scene)
         self._seed.visible, self._chosen.visible = settings.data == "sampled", settings.mode != "true"
         self._chosen.label = "EM’s first f" if settings.mode == "profile" else "Chosen f"
@@ -124,7 +115,7 @@ class SurfaceView(SurfaceSettings, View):
             side.visible = name == self.beside
         if self.beside == "em":
             self._report.object = words.em_report(scene)
-            self._trace.show(scene)
+            self._trace.show(em_trace_plot.sketch(scene.path, scene.truth_log_likelihood))
         elif self.beside == "tables":
             self._tables.object = words.tables(scene)
         else:
@@ -149,7 +140,7 @@ class SurfaceView(SurfaceSettings, View):
             "base2": list("ACGT" * 4),
             "sites": scene.curves.counts,
         }
-        path = [
+        states = [
             (state.iteration, *state.distribution.rates, state.distribution.weights[0], state.log_likelihood)
             for state in scene.path
         ]
@@ -157,5 +148,18 @@ class SurfaceView(SurfaceSettings, View):
         return {
             "surface.csv": scene.surface.table,
             "patterns.csv": lambda: pd.DataFrame(patterns),
-            "em-path.csv": lambda: pd.DataFrame(path, columns=columns),
+            "em-path.csv": lambda: pd.DataFrame(states, columns=columns),
         }
+
+
+def _surface_sketch(scene: Scene) -> Sketch:
+    rates = [state.distribution.rates for state in scene.path]
+    peaks = [point.rates for point in scene.maximum.points if scene.in_view(point)]
+    moved = len(rates) > 1
+    return surface_plot.sketch(scene.surface, peak=scene.peak, height=_TALLEST_PLOT).adding(
+        path(ESTIMATE, *(zip(*rates, strict=True) if moved else ()), label="EM path"),
+        mark(MAXIMUM, *zip(*peaks, strict=True)),
+        mark(TRUTH, *scene.truth.rates),
+        mark(START, *rates[0]),
+        mark(ESTIMATE, *(rates[-1] if moved and scene.in_view(scene.path[-1].distribution) else ())),
+    )

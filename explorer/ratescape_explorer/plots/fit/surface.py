@@ -1,5 +1,6 @@
 """The likelihood over the rates of any two classes of a fit."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import holoviews as hv
@@ -10,9 +11,12 @@ from ratescape.analysis.result import Result, as_fit
 from ratescape.likelihood.curves import log_likelihood
 from ratescape.likelihood.surfaces import Surface
 from ratescape.models.rates import RateDistribution
+from ratescape.runtime.arrays import Floats
 from ratescape.runtime.errors import InputError
-from ratescape_explorer.plots.style import ESTIMATE
-from ratescape_explorer.plots.surface import surface_plot
+from ratescape_explorer.plots.fit.axes import RateAxis
+from ratescape_explorer.plots.sketch import Sketch
+from ratescape_explorer.plots.style import ESTIMATE, Role
+from ratescape_explorer.plots.surface import mark, surface_plot
 
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
@@ -21,15 +25,27 @@ def subscript(number: int) -> str:
     return str(number).translate(_SUBSCRIPTS)
 
 
-def axis_labels(classes: tuple[int, int]) -> tuple[str, str]:
-    return f"Rate γ{subscript(classes[0])}", f"Rate γ{subscript(classes[1])}"
+def class_surface_sketch(
+    surface: Surface,
+    pair: tuple[int, int],
+    marks: Mapping[Role, RateDistribution | None],
+    peak: float,
+    height: int | None = None,
+) -> Sketch:
+    """A surface over a `pair` of classes, counted from 0, with a mark where each distribution has them."""
+    layers = []
+    for role, distribution in marks.items():
+        rates = np.array([[distribution.rates[index]] if distribution else [] for index in pair])
+        drawn = surface.clipped(*rates)
+        remark = "" if np.allclose(drawn, rates, rtol=1e-9, atol=0) else " (beyond the edge)"
+        layers.append(mark(role, *drawn, label=role.label + remark))
+    first, second = (f"Rate γ{subscript(index + 1)}" for index in pair)
+    sketch = surface_plot.sketch(surface, peak=peak, labels=(first, second), height=height)
+    return replace(sketch.adding(*layers), ticks=(_ticks(surface.rates1), _ticks(surface.rates2)))
 
 
-def place(surface: Surface, distribution: RateDistribution, pair: tuple[int, int]) -> tuple[list[float], str]:
-    """Where two classes are drawn, and a remark for their label if that is the edge of the picture."""
-    rates = [distribution.rates[index] for index in pair]
-    drawn = [float(rate) for rate in surface.clipped(*rates)]
-    return drawn, "" if np.allclose(drawn, rates, rtol=1e-9, atol=0) else " (beyond the edge)"
+def _ticks(rates: Floats) -> list[float]:
+    return [rate for rate, _ in RateAxis(rates[0], rates[-1], zero=False).ticks()]
 
 
 def class_surface_plot(
@@ -45,7 +61,5 @@ def class_surface_plot(
         raise InputError(f"The classes are numbered 1 to {distribution.classes}, so {classes} is not a pair.")
     pair = classes[0] - 1, classes[1] - 1
     surface = ClassSurfaces(fit.curves, distribution, pair).through(distribution, profile=profile)
-    mark, remark = place(surface, distribution, pair)
     peak = log_likelihood(fit.curves, distribution)
-    role = replace(ESTIMATE, label=ESTIMATE.label + remark)
-    return surface_plot(surface, {role: mark}, peak=peak, labels=axis_labels(classes))
+    return class_surface_sketch(surface, pair, {ESTIMATE: distribution}, peak).overlay()
