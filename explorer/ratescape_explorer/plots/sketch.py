@@ -142,8 +142,7 @@ class LivePlot:
         self._shown = sketch
 
     def _new_figure(self, sketch: Sketch) -> Any:
-        # `hv.render` would give the visitor's document HoloViews' theme, whose titles are always black.
-        figure = hv.renderer("bokeh").get_plot(sketch.overlay(live=True), doc=Document()).state
+        figure = bokeh_figure(sketch.overlay(live=True))
         figure.name = self._name
         for index, (renderer, layer) in enumerate(zip(figure.renderers, sketch.layers, strict=True)):
             renderer.data_source.update(name=layer.name or f"{self._name} {index}", syncable=False)
@@ -156,6 +155,12 @@ class LivePlot:
         across, up = self.pane.object.x_range, self.pane.object.y_range
         if self._on_click and across.start <= event.x <= across.end and up.start <= event.y <= up.end:
             self._on_click(event.x, event.y)
+
+
+def bokeh_figure(plot: Any) -> Any:
+    """As `hv.render`, but without giving the visitor's document HoloViews' theme and its black titles."""
+    renderer = hv.renderer("bokeh").instance(mode="server")  # in other modes, `doc` is ignored
+    return renderer.get_plot(plot, doc=Document()).state
 
 
 def _fill(figure: Any, sketch: Sketch, shown: Sketch | None) -> None:

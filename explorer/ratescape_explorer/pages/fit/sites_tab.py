@@ -15,6 +15,7 @@ from ratescape.runtime.errors import InputError
 from ratescape_explorer.pages.fit.tabs import Draw, Tab
 from ratescape_explorer.plots import fit as plots
 from ratescape_explorer.plots.fit.sites import MOST_DOTS, POSTERIOR_RATE, SITE, drawn_sites
+from ratescape_explorer.plots.sketch import bokeh_figure
 from ratescape_explorer.plots.style import ESTIMATE
 from ratescape_explorer.shell.controls import Control
 from ratescape_explorer.shell.layout import column, plot, row
@@ -80,7 +81,7 @@ class SitesTab(Tab):
         fit, sites = found.fit, self._sites(found.fit)
         whole = plots.sites_plot(fit, sites=sites)
         mark = hv.Scatter([], SITE, POSTERIOR_RATE).opts(**ESTIMATE.points, default_tools=[])
-        self._figure, self._span = hv.render(whole.clone([*whole, mark])), None
+        self._figure, self._span = bokeh_figure(whole.clone([*whole, mark])), None
         self._figure.on_event(Tap, lambda event: self.click(event.x, event.y))
         self._figure.on_event(RangesUpdate, self._zoom)
         advice = "Click a dot to see that site’s likelihood curve. Drag across the plot to zoom in."
