@@ -57,11 +57,9 @@ def surface_plot(
         *(mark(role, *at) for role, at in (marks or {}).items()),
     ]
     look = {"legend_position": "top", "legend_opts": _LEGEND, "xformatter": "%.5g", "yformatter": "%.5g"}
-    options = frame(height or _SIDE, show_grid=False, hooks=[_arrange], **look)
-    if not height:
-        options = {name: options[name] for name in (*look, "hooks")}
+    options = frame(height, show_grid=False, hooks=[_arrange]) if height else {"hooks": [_arrange]}
     xlim, ylim = ((float(rates[0]), float(rates[-1])) for rates in (surface.rates1, surface.rates2))
-    return Sketch(layers, labels, xlim, ylim, options, names=("rate1", "rate2"))
+    return Sketch(layers, labels, xlim, ylim, options | look, names=("rate1", "rate2"))
 
 
 def mark(role: Role, x: ArrayLike = (), y: ArrayLike = (), *, label: str = "") -> Layer:
