@@ -88,9 +88,7 @@ def set_slider(page, label, value):
 
 def upload(page, label, path):
     """Choose a file with the button that has this label."""
-    with page.expect_file_chooser() as dialog:
-        page.get_by_role("button", name=label).click()
-    dialog.value.set_files(path)
+    page.locator(f"button:visible:text-is('{label}') + input").set_input_files(path)
 
 
 def _model(name):
