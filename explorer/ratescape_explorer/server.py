@@ -63,6 +63,7 @@ def serve(
             port=port,
             prefix=prefix,
             cookie_secret=secrets.token_hex(32),
+            location=False,  # we have no use for it, and it cannot parse an IPv6 address
             show=False,
             start=False,
             verbose=False,

@@ -95,6 +95,12 @@ def test_the_sign_in_page_is_all_that_a_stranger_gets(room):
         assert b"http" not in answer.read()
 
 
+def test_a_page_can_be_asked_for_by_an_ipv6_address(tab, room):
+    tab.request.post(f"{room.url}/login", form={"username": "Ann", "password": PASSWORD}, max_redirects=0)
+    answer = tab.request.get(f"{room.url}/", headers={"Host": "[::1]:5006"}, max_redirects=0)
+    assert answer.status == 200
+
+
 def test_a_dropped_websocket_keeps_settings_uploads_and_results(tab, room):
     enter(tab, f"{room.url}/fit?data=own&model=JC")
     tab.get_by_label("Seed").fill("7")

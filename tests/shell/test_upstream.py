@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import json
+import math
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
@@ -15,6 +16,7 @@ import pytest
 from bokeh.document import Document
 from bokeh.document.callbacks import invoke_with_curdoc
 from bokeh.io import curdoc
+from bokeh.models import DataRange1d, Plot
 from bokeh.util.token import get_token_payload
 from tornado.httpclient import AsyncHTTPClient
 from tornado.websocket import websocket_connect
@@ -135,11 +137,16 @@ def test_a_button_works_before_the_whole_page_is_drawn():
     run(main())
 
 
-def test_a_returning_browser_gets_a_fresh_token_and_replaces_its_old_connection():
+def test_a_returning_browser_gets_a_fresh_token_and_free_axes_and_replaces_its_old_connection():
     async def main():
         async with served() as page:
-            first = page.token
-            await page.connect()
+            first, axis = page.token, DataRange1d(start=0, end=1)
+            page.session.soon(lambda: page.document.add_root(Plot(x_range=axis)))
+            while "DataRange1d" not in await page.socket.read_message():
+                pass
+            returned = await page.connect()
+            await ask(returned, "PULL-DOC-REQ", {}, '"roots"')
+            assert math.isnan(axis.end)
             assert "arguments" in get_token_payload(first) and page.token != first
             while await page.socket.read_message() is not None:
                 pass

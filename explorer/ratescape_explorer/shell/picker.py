@@ -13,8 +13,7 @@ from ratescape.runtime.errors import InputError
 from ratescape_explorer.shell.text import asset
 from ratescape_explorer.shell.visit import current_visit
 
-# Small enough that the connection's pulse gets through between chunks on a slow network.
-CHUNK_BYTES = 250_000
+CHUNK_BYTES = 2_000_000
 
 
 class FilePicker(JSComponent):

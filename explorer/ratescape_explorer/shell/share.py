@@ -12,11 +12,13 @@ from panel.custom import JSComponent
 from ratescape.runtime.csv_text import csv_text
 from ratescape.runtime.errors import InputError
 from ratescape_explorer.shell.notice import Notice
-from ratescape_explorer.shell.picker import CHUNK_BYTES
 from ratescape_explorer.shell.session import Session
 from ratescape_explorer.shell.text import asset
 
 Downloads = Mapping[str, Callable[[], Any]]
+
+# On a slow network, each chunk of a download shows the page that its connection is alive.
+_CHUNK_BYTES = 200_000
 
 
 class ShareBar(JSComponent):
@@ -46,7 +48,7 @@ class ShareBar(JSComponent):
         if name not in files:
             raise InputError(f"There is no {name} to download.")
         content = file_bytes(files[name]())
-        chunks = (content[start : start + CHUNK_BYTES] for start in range(0, len(content), CHUNK_BYTES))
+        chunks = (content[start : start + _CHUNK_BYTES] for start in range(0, len(content), _CHUNK_BYTES))
         return [*({"base64": b64encode(chunk).decode()} for chunk in chunks), {"file": name}]
 
     def _reply(self, answer: Future[list[dict[str, Any]]]) -> None:

@@ -4,7 +4,7 @@ import logging
 import threading
 import weakref
 from collections import UserList
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -96,7 +96,7 @@ def stop_sharing_busy(page: Any) -> None:
     page._watch_busy = lambda: None
 
 
-def allow_return(session: Any) -> None:
+def allow_return(session: Any, on_return: Callable[[], None]) -> None:
     """Let a browser load this Bokeh session again, however old it is, in place of its earlier connection.
 
     Bokeh would hand out the session's first token, which expires after five minutes. It would also go on
@@ -111,5 +111,6 @@ def allow_return(session: Any) -> None:
             if socket := earlier._socket.ws_connection:
                 socket.stream.close()
         subscribe(connection)
+        on_return()
 
     session.subscribe = replace_connection

@@ -1,6 +1,8 @@
 """One browser tab on the server: whose it is, what it holds, and whether it is still there."""
 
 import asyncio
+import gc
+import math
 import secrets
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -8,6 +10,7 @@ from contextvars import Context
 from typing import Any
 
 import panel as pn
+from bokeh.models import DataRange1d
 from panel.io.state import set_curdoc
 
 from ratescape_explorer.shell import upstream
@@ -16,6 +19,7 @@ from ratescape_explorer.shell.memory import Account
 
 VISITOR_COOKIE = "ratescape_visitor"
 _GRACE_MILLISECONDS = 3000
+_WORTH_COLLECTING_BYTES = 5_000_000
 _visits: dict[Any, "Visit"] = {}
 
 upstream.send_every_queued_message()
@@ -56,6 +60,10 @@ class Visit:
     def session_id(self) -> str:
         return self._context.id or ""
 
+    @property
+    def _loop(self) -> asyncio.AbstractEventLoop:
+        return self._context.server_context.application_context.io_loop.asyncio_loop
+
     def soon(self, callback: Callable[[], None], delay: float = 0.0) -> None:
         """From any thread. Only the server's event loop touches the document, and only under its lock."""
 
@@ -68,9 +76,8 @@ class Visit:
             await self._context.with_locked_document(lambda page: page.add_next_tick_callback(change_page))
 
         def hand_over(_loaded: object) -> None:
-            loop = self._context.server_context.application_context.io_loop.asyncio_loop
             # A job's own context would make its Cancel, and its claims on memory, apply to the callback.
-            Context().run(asyncio.run_coroutine_threadsafe, schedule(), loop)
+            Context().run(asyncio.run_coroutine_threadsafe, schedule(), self._loop)
 
         # Waiting until the page is drawn lets it open sooner.
         self._loaded.add_done_callback(hand_over)
@@ -83,11 +90,20 @@ class Visit:
 
     def _load(self) -> None:
         if self._context.session:  # `panel serve --warm` opens each page for no browser
-            upstream.allow_return(self._context.session)
+            upstream.allow_return(self._context.session, lambda: self.soon(self._free_axes))
             self._loaded.set_result(None)
+
+    def _free_axes(self) -> None:
+        """The browser reported each automatic axis's limits, and on its return would take them as fixed."""
+        for axis in self._document.select({"type": DataRange1d}):
+            axis.update(start=math.nan, end=math.nan)
 
     def _end(self, _context: object) -> None:
         self.closed = True
         _visits.pop(self._document, None)
         POOL.cancel_all(self.account)
+        if self.account.held > _WORTH_COLLECTING_BYTES:
+            # A page refers to itself, so only a collection frees it. Panel's own can come much later.
+            loop = self._loop
+            loop.call_soon_threadsafe(lambda: loop.call_later(1, gc.collect))
         self.account.close()

@@ -1,6 +1,10 @@
+// On a slow network the chunks stay small, so that the connection's pulse gets through between them.
+const SMALLEST_CHUNK_BYTES = 100_000
+const SLOW_MILLISECONDS = 300
+
 // The server hears the size first, and asks for each chunk in turn, so it never holds more than it allows.
 export function render({model}) {
-  let file
+  let [file, chunkBytes, sentAt] = [undefined, SMALLEST_CHUNK_BYTES, -Infinity]
   const input = element("input", {type: "file", hidden: true})
   const button = element("button", {textContent: model.label, onclick: () => input.click()})
   input.onchange = () => {
@@ -17,7 +21,10 @@ export function render({model}) {
     button.disabled = wanted
     button.textContent = wanted ? `${Math.round(100 * start / file.size)}%` : model.label
     if (wanted) {
-      const chunk = await file.slice(start, stop).arrayBuffer().catch(() => new ArrayBuffer(0))
+      const wasSlow = performance.now() - sentAt > SLOW_MILLISECONDS
+      chunkBytes = Math.min(Math.max(chunkBytes * (wasSlow ? 0.5 : 2), SMALLEST_CHUNK_BYTES), stop - start)
+      sentAt = performance.now()
+      const chunk = await file.slice(start, start + Math.ceil(chunkBytes)).arrayBuffer().catch(() => new ArrayBuffer(0))
       model.send_msg({chunk})
     } else {
       window.ratescapeConnection?.noteUpload(file.name, accepted ? "held" : "refused")
