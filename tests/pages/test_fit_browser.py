@@ -2,7 +2,6 @@
 
 import csv
 import io
-import json
 import re
 from urllib.parse import quote
 
@@ -21,6 +20,7 @@ from browsing import (
     watch_for_faults,
 )
 from input_cases import INPUTS
+from ratescape.data.sources import Upload
 from ratescape_explorer.shell.picker import CHUNK_BYTES
 
 pytestmark = pytest.mark.browser
@@ -127,7 +127,7 @@ def test_an_alignment_alone_is_fitted_downloaded_and_opened_again(page, new_page
     expect(lead(page)).to_contain_text("in 8 sequences of 120 sites")
     saved, sentence = download(page, "fit.json"), lead(page).inner_text()
     expected = ratescape.fit(INPUTS / "clean.fasta", None, "HKY+F+R2").log_likelihood
-    assert json.loads(saved)["fits"][0]["log_likelihood"] == pytest.approx(expected, abs=1e-6)
+    assert ratescape.load(Upload("fit.json", saved)).log_likelihood == pytest.approx(expected, abs=1e-6)
 
     other = new_page()
     visit(other, "/fit")

@@ -85,11 +85,6 @@ def _aligned(rows: int) -> Floats:
     return buffer[skip : skip + 4 * rows].reshape(rows, 4)
 
 
-def _transposed(spectrum: Spectrum) -> Spectrum:
-    """The passes read a transition matrix by columns."""
-    return spectrum._replace(projectors=spectrum.projectors.transpose(0, 2, 1).copy())
-
-
 class TreeLikelihood:
     """An alignment's patterns on a topology with the same names. Safe to share between threads.
 
@@ -131,7 +126,7 @@ class TreeLikelihood:
 
     def gradient(self, spectrum: Spectrum, times: Floats, weights: Floats) -> Gradient | None:
         """One pass up and one down. None if some site is impossible."""
-        eigenvalues, projectors, freqs = spectrum
+        eigenvalues, projectors, transposed, freqs = spectrum
 
         def chain(times: Floats, _: Floats, slopes: Floats) -> tuple[Floats, ...]:
             by_time, by_modes = np.empty_like(times), np.zeros((len(times), 4, 4, 4, 4))
@@ -142,7 +137,7 @@ class TreeLikelihood:
         if not sums:
             return None
         by_time, by_modes, root_counts = sums
-        modes = np.concatenate([projectors.transpose(0, 2, 1), freqs[None, :, None].repeat(4, axis=2)])
+        modes = np.concatenate([transposed, freqs[None, :, None].repeat(4, axis=2)])
         return Gradient(
             log_likelihood,
             root_counts.sum(axis=1),
@@ -169,7 +164,7 @@ class TreeLikelihood:
 
     def _root_values(self, spectrum: Spectrum, times: Floats, *, logarithm: bool) -> tuple[Floats, Ints]:
         """Either the log-likelihoods, or the scaled likelihoods and how often each was rescaled."""
-        model = _transposed(spectrum)
+        model = spectrum.eigenvalues, spectrum.transposed_projectors, spectrum.freqs
         values = np.empty((len(times), len(self.counts)))
         lifts = np.empty(values.shape, dtype=np.int32)
 
@@ -201,7 +196,7 @@ class TreeLikelihood:
         log_likelihood = passes.mix_classes(values, lifts, weights, self.counts, seeds)
         if not math.isfinite(log_likelihood):
             return log_likelihood, []
-        model = _transposed(spectrum)
+        model = spectrum.eigenvalues, spectrum.transposed_projectors, spectrum.freqs
 
         def work(index: int, classes: slice, space: _Workspace) -> tuple[Floats, ...]:
             matrices, slopes = np.empty((2, *times[classes].shape, 4, 4))
@@ -233,6 +228,8 @@ class TreeLikelihood:
             with self._workspace() as space:
                 return task[1], work(*task, space)
 
+        if len(tasks) == 1:  # a pass this small takes less time than planning threads
+            return parallel_map(run, tasks)
         needed = estimated_memory(self.patterns, end_rate)
         return parallel_map(
             run, tasks, threads=threads_within_memory(needed, _workspace_memory(self.patterns))

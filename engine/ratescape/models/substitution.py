@@ -28,10 +28,12 @@ class Spectrum(NamedTuple):
     """All that a likelihood needs of Q: exp(tQ) = I + sum_m expm1(t x eigenvalues[m]) x projectors[m].
 
     `eigenvalues` (3,) ascend and leave out the stationary 0. `projectors` is (3, 4, 4), and `freqs` (4,).
+    The passes over a tree read a matrix by columns, so they take `transposed_projectors`.
     """
 
     eigenvalues: Floats
     projectors: Floats
+    transposed_projectors: Floats
     freqs: Floats
 
     @property
@@ -102,7 +104,8 @@ class SubstitutionModel:
         values, vectors = np.linalg.eigh(symmetric + np.outer(root, root))
         vectors = vectors[:, :3].T
         projectors = (vectors / root)[:, :, None] * (vectors * root)[:, None, :]
-        return Spectrum(np.minimum(values[:3], 0.0), np.ascontiguousarray(projectors), self.pi)
+        transposed = projectors.transpose(0, 2, 1).copy()
+        return Spectrum(np.minimum(values[:3], 0.0), projectors.copy(), transposed, self.pi)
 
     def transitions(self, times: ArrayLike) -> Floats:
         """exp(tQ) for each time, with shape `times.shape + (4, 4)`."""
