@@ -30,6 +30,11 @@ class Counting(ThreadPoolExecutor):
         return super().submit(*arguments)
 
 
+def test_an_alignment_in_memory_is_refused_clearly(tmp_path):
+    with pytest.raises(InputError, match="takes the paths"):
+        ratescape.batch([ratescape.example("primates")[0]], tmp_path)
+
+
 def test_a_bad_gene_is_recorded_and_a_second_run_resumes(tmp_path):
     paths, out = write_genes(tmp_path, 4), tmp_path / "out"
     good = paths[1].read_text()

@@ -14,6 +14,7 @@ from ratescape import InputError
 from ratescape.data.examples import example_paths
 from ratescape.data.newick import to_newick
 from ratescape.data.tree_files import parse_newick
+from ratescape.models.dna import DNA_MODELS
 from ratescape.runtime.threads import stop_when
 
 CLEAN = INPUTS / "clean.fasta", INPUTS / "clean.nwk"
@@ -48,6 +49,7 @@ def test_best_known_optima(name, fixed, free):
     assert moved.distribution.mean == pytest.approx(1, abs=1e-12)
 
 
+# The model, the branch lengths, and the number of parameters.
 EACH_KIND = [
     ("JC", "fixed", 0),
     ("JC+R1", "fixed", 1),
@@ -88,6 +90,13 @@ def test_each_kind_of_model_means_the_same_by_the_rules_of_raxml(kind):
 
 def test_each_kind_of_model_is_confirmed_by_iqtree(kind, iqtree, tmp_path):
     fit, path = kind[0], example_paths("primates")[0]
+    assert iqtree_score(iqtree, tmp_path, path, fit.iqtree) == pytest.approx(fit.log_likelihood, abs=2e-3)
+
+
+def test_a_dna_model_that_iqtree_lacks_is_exported_as_one_that_it_has(iqtree, tmp_path, monkeypatch):
+    monkeypatch.setitem(DNA_MODELS, "TN93", replace(DNA_MODELS["TN93"], iqtree_name=""))
+    fit, path = ratescape.fit(*PRIMATES, "TN93+F"), example_paths("primates")[0]
+    assert fit.iqtree["model"].startswith("GTR{")
     assert iqtree_score(iqtree, tmp_path, path, fit.iqtree) == pytest.approx(fit.log_likelihood, abs=2e-3)
 
 

@@ -166,7 +166,10 @@ def _genes(
     alignments: Iterable[FilePath], tree: FilePath | None, tree_suffix: str | None
 ) -> dict[str, _Gene]:
     """By their names in lower case, since some file systems ignore case."""
-    paths = [Path(alignments)] if isinstance(alignments, str | os.PathLike) else list(map(Path, alignments))
+    try:
+        paths = list(map(Path, [alignments] if isinstance(alignments, str | os.PathLike) else alignments))
+    except TypeError:
+        raise InputError("A batch takes the paths of alignments. For one in memory, use `fit`.") from None
     if not paths:
         raise InputError("A batch needs at least one alignment.")
     uses = Counter(_stem(path).casefold() for path in paths)

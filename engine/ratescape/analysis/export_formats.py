@@ -19,7 +19,7 @@ from ratescape.site_models.estimate import Estimate
 def iqtree_model(estimate: Estimate, rates: SiteModel) -> str:
     model = _in_iqtrees_terms(estimate.curves.model)
     spelt = str(SubstitutionSpec.fixed_at(model)).removeprefix(model.name)
-    return (model.family.iqtree_name or model.name) + spelt + rates.exported(estimate)[0]
+    return model.family.iqtree_name + spelt + rates.exported(estimate)[0]
 
 
 def raxml_model(estimate: Estimate, rates: SiteModel) -> str:
@@ -81,7 +81,7 @@ def _in_iqtrees_terms(model: SubstitutionModel) -> SubstitutionModel:
     """
     values = model.exchangeabilities
     for family in (model.family, *DNA_MODELS.values()):
-        if family.felsenstein or (family.equal_freqs and model.freqs != EQUAL_FREQS):
+        if not family.iqtree_name or (family.equal_freqs and model.freqs != EQUAL_FREQS):
             continue
         parameters = values[[family.code.index(str(j + 1)) for j in range(len(family.parameters))]]
         if np.array_equal(family.exchangeabilities(parameters, model.pi), values):

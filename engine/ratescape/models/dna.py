@@ -20,6 +20,7 @@ class DnaModel:
     parameters: tuple[str, ...] = ()
     equal_freqs: bool = False
     aliases: tuple[str, ...] = ()
+    # Only if IQ-TREE has the model, with its parameters in this order. If not, it is exported as another.
     iqtree_name: str = ""
     # Felsenstein's form: a transition has 1 + K / (the frequency of its purines or pyrimidines).
     felsenstein: bool = False
@@ -47,12 +48,12 @@ class DnaModel:
 DNA_MODELS = {
     model.name: model
     for model in (
-        DnaModel("JC", "000000", equal_freqs=True, aliases=("JC69",)),
-        DnaModel("K80", "010010", ("kappa",), equal_freqs=True, aliases=("K2P",)),
-        DnaModel("F81", "000000"),
+        DnaModel("JC", "000000", equal_freqs=True, aliases=("JC69",), iqtree_name="JC"),
+        DnaModel("K80", "010010", ("kappa",), equal_freqs=True, aliases=("K2P",), iqtree_name="K80"),
+        DnaModel("F81", "000000", iqtree_name="F81"),
         DnaModel("F84", "010010", ("K",), felsenstein=True),
-        DnaModel("HKY", "010010", ("kappa",), aliases=("HKY85",)),
+        DnaModel("HKY", "010010", ("kappa",), aliases=("HKY85",), iqtree_name="HKY"),
         DnaModel("TN93", "010020", ("kappa_AG", "kappa_CT"), aliases=("TN", "TrN"), iqtree_name="TN"),
-        DnaModel("GTR", "123450", ("AC", "AG", "AT", "CG", "CT"), aliases=("REV",)),
+        DnaModel("GTR", "123450", ("AC", "AG", "AT", "CG", "CT"), aliases=("REV",), iqtree_name="GTR"),
     )
 }
