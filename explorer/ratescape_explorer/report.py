@@ -3,7 +3,6 @@
 from html import escape
 from typing import Any
 
-import holoviews as hv
 from bokeh.embed import components
 from bokeh.resources import Resources
 
@@ -13,6 +12,7 @@ from ratescape.analysis.result import Fit, Result
 from ratescape.runtime.progress import finish
 from ratescape_explorer.plots import fit as plots
 from ratescape_explorer.plots.fit.sites import MOST_DOTS
+from ratescape_explorer.plots.sketch import bokeh_figure
 from ratescape_explorer.shell.text import asset
 from ratescape_explorer.words import fit as words
 from ratescape_explorer.words.markup import caption
@@ -36,7 +36,7 @@ class _Figures:
         self._scripts = list(Resources(mode="inline", components=["bokeh"]).js_raw)
 
     def row(self, *pictures: Any) -> str:
-        figures = [hv.render(picture, backend="bokeh") for picture in pictures]
+        figures = [bokeh_figure(picture) for picture in pictures]
         script, places = components(figures, wrap_script=False)
         self._scripts.append(script)
         return '<div class="plots">' + "".join(f"<div>{place}</div>" for place in places) + "</div>"
@@ -65,7 +65,7 @@ def report_html(result: Result | Diagnostics) -> str:
         f"<details><summary>iqtree.nwk</summary><pre>{escape(fit.iqtree['tree'])}</pre></details>",
         "<h2>Details</h2>",
         words.details(fit),
-        caption(f"ratescape {__version__}. SHA-256 of the data: {fit.inputs.checksums()['alignment']}"),
+        caption(f"ratescape {__version__}. SHA-256 of the data: {fit.inputs.checksums['alignment']}"),
     ]
     style = asset("colours.css", "text.css").replace(":host > div", ".unused").replace(":host", "body")
     return (

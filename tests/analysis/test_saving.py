@@ -51,7 +51,7 @@ def test_a_migrated_file_is_the_same_scan_as_one_of_version_2():
     record = json.loads((SAVED / "scan-version-1.json").read_text())
     for fit, written in zip(old.fits, record["fits"], strict=True):
         assert {key: getattr(fit, key) for key in written} == written
-    assert old.to_dict() == new.to_dict() and old.best.inputs.checksums() == record["checksums"]
+    assert old.to_dict() == new.to_dict() and old.best.inputs.checksums == record["checksums"]
 
 
 @pytest.mark.parametrize(

@@ -63,7 +63,7 @@ class Record:
             row |= {f"rate_{number}": rate, f"weight_{number}": weight}
         scanned = fit.scan.max_classes if fit.scan else None
         settings = shared_settings(fit.spec, scanned, inputs.options, has_tree=inputs.tree is not None)
-        return cls(row, settings, inputs.checksums(), Path(inputs.alignment.source).name)
+        return cls(row, settings, inputs.checksums, Path(inputs.alignment.source).name)
 
 
 def shared_settings(

@@ -151,7 +151,7 @@ class _Request:
 
     def checksums(self, files: list[sources.Upload]) -> dict[str, str | None]:
         alignment, tree, *_ = *files, None
-        return read_inputs(alignment, tree, self.options).checksums()
+        return read_inputs(alignment, tree, self.options).checksums
 
     def fingerprint(self, files: list[sources.Upload]) -> str:
         parts = [hashlib.sha256(file.content).hexdigest() for file in files]

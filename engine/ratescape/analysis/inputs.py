@@ -50,6 +50,7 @@ class Inputs:
     def check_memory(self, classes: int) -> None:
         limits.MEMORY_BYTES.check(estimated_memory(self.patterns, classes), self.alignment.source)
 
+    @slow_property
     def checksums(self) -> dict[str, str | None]:
         """SHA-256 of the content, so the same data have the same checksum in any format or order of rows."""
         digest = hashlib.sha256(json.dumps(sorted(self.alignment.names)).encode())

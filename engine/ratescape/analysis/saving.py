@@ -9,10 +9,10 @@ import math
 import os
 import zlib
 from dataclasses import asdict, fields, replace
-from importlib.metadata import version
 from pathlib import PurePath
 from typing import Any
 
+import numba
 import numpy as np
 
 from ratescape.analysis.comparison import Scan
@@ -109,9 +109,9 @@ def saved_text(result: Result) -> str:
     document = {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
-        "versions": {"ratescape": __version__} | {name: version(name) for name in ("numpy", "numba")},
+        "versions": {"ratescape": __version__, "numpy": np.__version__, "numba": numba.__version__},
         "options": asdict(inputs.options),
-        "checksums": inputs.checksums(),
+        "checksums": inputs.checksums,
         "shown": result.name if isinstance(result, Fit) else None,
         "fits": [_fit_record(fit) for fit in (scan.fits if scan else fits)],
         "scan": scan and _scan_record(scan),
@@ -169,7 +169,7 @@ def _result(document: Record) -> Result:
     alignment = _alignment(document["alignment"])
     iqtree_names = tuple(map(_text, document["alignment"]["iqtree_names"]))
     inputs = Inputs(alignment, tree, Options(**document["options"]), iqtree_names)
-    if inputs.checksums() != document["checksums"] or len(iqtree_names) != alignment.n_taxa:
+    if inputs.checksums != document["checksums"] or len(iqtree_names) != alignment.n_taxa:
         raise ValueError("its data do not match their checksums.")
     limits.CLASSES.check(len(records) / 3)
     inputs.check_memory(max(len(record["partitions"][0]["sites"]["rates"]) for record in records))
