@@ -1,3 +1,3 @@
-from ratescape_explorer.shell.frame import serve_page
+from ratescape_explorer.frame import serve_page
 
 serve_page("home")

@@ -2,7 +2,6 @@
 
 import holoviews as hv
 import panel as pn
-import panel_material_ui as pmui
 
 from ratescape.likelihood.surfaces import SurfaceGrid
 from ratescape.models.rates import RateDistribution
@@ -19,5 +18,5 @@ def overlay(rate2):
     return surface_plot(surface, {TRUTH: truth.rates, MAXIMUM: surface.summit[:2]})
 
 
-slider = pmui.FloatSlider(label="Rate γ₂", start=0, end=5, step=0.01, value=1)
+slider = pn.widgets.FloatSlider(name="Rate γ₂", start=0, end=5, step=0.01, value=1)
 pn.Column(slider, hv.DynamicMap(pn.bind(overlay, slider)), css_classes=["ready"]).servable()

@@ -13,10 +13,10 @@ from bokeh.settings import settings as bokeh_settings
 
 from ratescape.runtime import limits
 from ratescape.runtime.errors import InputError
+from ratescape_explorer.frame import frame
 from ratescape_explorer.pages import HOME, PAGES, Page
-from ratescape_explorer.shell.frame import frame
-from ratescape_explorer.shell.warm_up import MESSAGE, warm_up
 from ratescape_explorer.sign_in import SignIn, read_passwords
+from ratescape_explorer.warm_up import MESSAGE, warm_up
 
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _ALL_INTERFACES = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}

@@ -13,6 +13,7 @@ from fit_page import agrees_with_snippet, send
 from input_cases import INPUTS
 from ratescape.analysis.result import Fit
 from ratescape_explorer.pages.fit import FitView
+from ratescape_explorer.pages.fit.settings import opening
 from ratescape_explorer.words import fit as words
 
 
@@ -44,18 +45,18 @@ def scan():
 def test_sliders_belong_to_one_model_and_the_site_to_one_result(scan):
     view = FitView(scan, tab="surface")
     view.chosen = "R4"
-    tab = view.results.open_tab
-    tab._sliders[1].control.value += 0.1
+    tab = view.current
+    tab._sliders["weights", 0].choose(tab._sliders["weights", 0].value + 0.1)
     view.param.update(site=7, first_class=3)
     assert "This costs" in tab._cost.object
     view.chosen = "G4"
     assert (view.trial, view.first_class, view.site) == ("", 1, 7)
-    assert tab.scene.log_likelihood == pytest.approx(scan["G4"].log_likelihood, abs=1e-6)
+    assert tab.result.log_likelihood == pytest.approx(scan["G4"].log_likelihood, abs=1e-6)
 
-    tab._sliders[1].control.value += 0.1
+    tab._sliders["weights", 0].choose(tab._sliders["weights", 0].value + 0.1)
     view.param.update(model="HKY+F+R4", scan=False)
     assert {"trial", "site"}.isdisjoint(dict(parse_qsl(view.query())))
-    view.launch()
+    view.run()
     assert (view.trial, view.site, view.chosen, view.stale.text) == ("", 0, "", "")
 
 
@@ -65,15 +66,16 @@ def test_a_link_opens_on_its_own_model_site_and_sliders_but_gives_them_to_no_oth
     view = FitView(link=link)
     assert (view.fit.name, view.site, view.trial) == ("R2", 7, trial)
     refused = FitView(link=link | {"model": "JC+X"})
-    assert (refused.diagnostics, refused.site, refused.trial) == (view.opening(), 0, "")
+    assert (refused.diagnostics, refused.site, refused.trial) == (opening(), 0, "")
 
 
 def test_under_a_continuous_gamma_a_move_costs_from_the_fit_on_show(scan):
     view = FitView(scan["GC"], tab="surface")
-    tab = view.results.open_tab
-    head_start = abs(tab.scene.log_likelihood - view.fit.log_likelihood)
+    tab = view.current
+    head_start = abs(tab.result.log_likelihood - view.fit.log_likelihood)
     assert head_start > 0.1 and f"{head_start:.2f} already" in tab._cost.object
-    tab._sliders[0].control.value += 60
+    slider = tab._sliders["rates", 0]
+    slider.choose(slider.stops[slider.stops.index(slider.value) + 60])
     variables = {}
     exec(view.python().replace('ratescape.load("fit.json")', "given"), {"given": view.fit}, variables)
     cost = view.fit.log_likelihood - variables["tried"].log_likelihood
@@ -86,14 +88,14 @@ def test_a_stopped_scan_is_unfinished_on_the_page_in_the_report_and_when_reopene
         monkeypatch, ratescape, "scan_steps", view.progress.cancel, lambda step: (step.fraction or 0) > 0.3
     )
     view.param.update(model="HKY+F", scan=True, max_classes=4)
-    view.launch()
+    view.run()
     reopened = own_view()
     send(reopened, "saved", "fit.json", view.downloads()["fit.json"]().encode())
     assert (reopened.scan, reopened.max_classes, reopened.stale.text) == (True, 4, "")
     for page in view, reopened:
         report = page.downloads()["report.html"]()
         assert "(unfinished)</h1>" in report
-        for text in page.results.headline.object, report:
+        for text in page.headline.object, report:
             assert "Unfinished" in text and "none is chosen" in text
             assert not re.search("BIC chooses|is chosen because|marks the model chosen", text)
         assert "Unfinished" in words.details(page.fit)
@@ -104,7 +106,7 @@ def test_a_refused_saved_fit_leaves_the_scan_running(monkeypatch):
     during(
         monkeypatch, ratescape, "scan_steps", lambda: send(view, "saved", "sites.csv", b"site,rate\n1,2\n")
     )
-    view.launch()
+    view.run()
     assert view.opener.notice.text.startswith("sites.csv")
     assert view.fit.scan.finished
 
@@ -113,39 +115,39 @@ def test_a_good_saved_fit_is_not_replaced_by_the_scan_that_was_running(monkeypat
     saved = FitView().downloads()["fit.json"]().encode()
     view = own_view("clean.fasta", scan=True, max_classes=2)
     during(monkeypatch, ratescape, "scan_steps", lambda: send(view, "saved", "fit.json", saved))
-    view.launch()
+    view.run()
     assert (view.fit.model, view.model, view.scan, view.stale.text) == ("GTR+F+R3", "GTR+F+R3", False, "")
     assert "under way" in view.opener.notice.text
 
 
 def test_own_files_never_stand_above_the_example():
     view = FitView(link={"data": "own", "model": "JC"})
-    view.launch()
+    view.run()
     assert view.progress.notice.text == "Choose an alignment file first."
-    assert (view.diagnostics, view.results.layout.visible, view.downloads()) == (None, False, {})
+    assert (view.diagnostics, view.results.visible, view.downloads()) == (None, False, {})
 
 
 def test_a_new_alignment_loses_the_tree_that_was_fitted_and_its_options():
     view = own_view("clean.fasta", "r16.nwk", tree_index=2, shared_taxa=True)
-    view.launch()
+    view.run()
     assert "tree_index" not in view.query()
     send(view, "alignment", "lower.fasta")
     assert (view.own.tree, view.tree_index, view.shared_taxa) == (None, 0, False)
     assert "has been removed" in view.opener.notice.text and view.stale.text
-    view.launch()
+    view.run()
     assert view.fit.inputs.tree is None
 
 
 def test_a_tree_that_comes_first_waits_for_its_alignment():
     view = own_view("r16.nwk", "r01.fasta", tree_index=2)
-    view.launch()
+    view.run()
     assert view.diagnostics is None
     send(view, "alignment", "clean.fasta")
-    view.launch()
+    view.run()
     assert view.fit.inputs.tree.source.startswith("r16.nwk")
     send(view, "tree", "clean.nwk")
     send(view, "alignment", "lower.fasta")
-    view.launch()
+    view.run()
     assert (view.fit.inputs.tree.source, view.progress.notice.text) == ("clean.nwk", "")
 
 
@@ -166,7 +168,7 @@ def test_a_tree_that_comes_first_waits_for_its_alignment():
 def test_a_refusal_names_the_control(tree, settings, control):
     view = own_view("clean.fasta", **settings)
     send(view, "tree", "tree.nwk", tree)
-    view.launch()
+    view.run()
     assert f"“{control}”" in view.progress.notice.text
     assert not re.search("--|Python", view.progress.notice.text)
 
@@ -181,7 +183,7 @@ def test_a_result_is_stale_only_while_fit_would_ask_for_another():
 
 def test_compare_scans_the_data_on_show_whatever_the_controls_say():
     view = own_view("clean.fasta", max_classes=2, min_bases=2)
-    view.launch()
+    view.run()
     view.param.update(data="primates", min_bases=5)
     view.compare()
     assert (view.fit.inputs.alignment.n_taxa, view.fit.inputs.options.min_bases) == (8, 2)
@@ -193,7 +195,7 @@ def test_cancelled_intervals_can_be_resumed(monkeypatch, part):
     view = FitView()
     during(monkeypatch, Fit, part, view.follow_up.cancel)
     view.model = "HKY+F+R2"
-    view.launch()
+    view.run()
     kept = view.diagnostics.uncertainty
     assert view._resume.visible and view.diagnostics.ceiling is None
     view._resume._handle_msg("click")

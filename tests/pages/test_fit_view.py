@@ -17,7 +17,7 @@ from ratescape.runtime.progress import Step
 from ratescape_explorer.pages.fit import FitView
 from ratescape_explorer.pages.fit.files import OwnFiles
 from ratescape_explorer.pages.fit.model_editor import ModelEditor
-from ratescape_explorer.pages.fit.results import TABS
+from ratescape_explorer.pages.fit.settings import opening
 from ratescape_explorer.shell import picker
 
 CLEAN = -638.6740659665  # from IQ-TREE
@@ -36,7 +36,7 @@ def test_every_case_through_the_upload(uploader, case, monkeypatch):
     before = uploader.fit
     send(uploader, "alignment", case["alignment"])
     send(uploader, "tree", case["tree"])
-    uploader.launch()
+    uploader.run()
     if case["expected"] == "same":
         assert uploader.progress.notice.text == uploader.notice.text == uploader.stale.text == ""
         assert uploader.fit is not before
@@ -54,7 +54,7 @@ def test_the_ways_out_of_a_refusal(tree, way_out, taxa, monkeypatch):
     view = FitView(data="own", model="JC", min_bases=3, tab="tree", **way_out)
     send(view, "alignment", "clean.fasta")
     send(view, "tree", tree)
-    view.launch()
+    view.run()
     assert (view.fit.inputs.alignment.n_taxa, view.fit.inputs.options.min_bases) == (taxa, 3)
     monkeypatch.chdir(INPUTS)
     agrees_with_snippet(view)
@@ -77,9 +77,9 @@ def test_names_from_the_browser_are_never_paths():
     view = FitView(link={"data": path, "source": path})
     assert view.link_notice.text.count("left out") == 2
     send(view, "alignment", path, b"")
-    view.launch()
+    view.run()
     assert re.search("empty|no sequences", view.progress.notice.text)
-    assert view.fit is view.opening().fit
+    assert view.fit is opening().fit
 
 
 def test_cancel_keeps_the_best_fit_so_far(monkeypatch, tmp_path):
@@ -92,11 +92,11 @@ def test_cancel_keeps_the_best_fit_so_far(monkeypatch, tmp_path):
             yield step
 
     monkeypatch.setattr(ratescape, "fit_steps", interrupted)
-    view.launch()
+    view.run()
     assert view.progress.notice.text == "Cancelled. This is the best result so far."
     assert [view.fit.log_likelihood] == view.progress.job.trace
-    assert view.fit.log_likelihood < view.opening().fit.log_likelihood
-    assert "not converged" in view.results.headline.object
+    assert view.fit.log_likelihood < opening().fit.log_likelihood
+    assert "not converged" in view.headline.object
     monkeypatch.chdir(tmp_path)
     (tmp_path / "fit.json").write_text(view.downloads()["fit.json"]())
     agrees_with_snippet(view)
@@ -109,15 +109,15 @@ def test_a_failed_job_leaves_the_earlier_result(monkeypatch):
 
     view = FitView()
     monkeypatch.setattr(ratescape, "fit_steps", failing)
-    view.launch()
+    view.run()
     assert "no room" in view.progress.notice.text
-    assert view.diagnostics is view.opening()
+    assert view.diagnostics is opening()
 
 
 def test_a_link_whose_fit_is_refused_falls_back_to_the_example():
     view = FitView(link={"model": "GTR+F+R65", "seed": "3"})
     assert "over the limit" in view.progress.notice.text
-    assert "GTR+F+R3" in view.results.headline.object
+    assert "GTR+F+R3" in view.headline.object
     assert view.stale.text.startswith("Stale")
 
 
@@ -160,25 +160,27 @@ def test_menus_write_the_model_string_and_follow_it():
     editor.classes = 3
     assert view.model == "HKY{2}+FO+I+R3"
     view.model = "HKY+X"
-    view.launch()
+    view.run()
     assert "'X'" in view.progress.notice.text
 
 
 def test_every_slider_starts_at_the_fit_and_costs_what_a_fixed_model_scores():
     view = FitView(model="HKY+FO+R2", tab="surface")
-    tab = view.results.open_tab
-    assert tab.scene.log_likelihood == pytest.approx(view.fit.log_likelihood, abs=1e-8)
-    assert [slider.control.label[:2] for slider in tab._sliders] == ["Ra", "We"] * 2 + ["Ra"] + ["π("] * 4
-    for slider in tab._sliders:
-        slider.control.value += 0.05 if slider.notches is None else 15
-        assert tab.scene.log_likelihood < view.fit.log_likelihood - 0.1, slider.control.label
-        assert sum(tab.scene.trial.model.freqs) == pytest.approx(1)
+    tab = view.current
+    assert tab.result.log_likelihood == pytest.approx(view.fit.log_likelihood, abs=1e-8)
+    assert [slider.label[:2] for slider in tab._sliders.values()] == ["Ra", "We"] * 2 + ["Ra"] + ["π("] * 4
+    for slider in tab._sliders.values():
+        slider.choose(
+            slider.stops[slider.stops.index(slider.value) + 15] if slider.stops else slider.value + 0.05
+        )
+        assert tab.result.log_likelihood < view.fit.log_likelihood - 0.1, slider.label
+        assert sum(tab.result.trial.model.freqs) == pytest.approx(1)
         moved, view.trial = view.trial, ""
-        assert tab.scene.trial == tab.scene.origin.trial
+        assert tab.result.trial == tab.result.fitted
     view.param.update(trial=moved, first_class=2, second_class=1, mode="profile")
     agrees_with_snippet(view)
-    restored = FitView(link=dict(parse_qsl(view.query()))).results.open_tab.scene
-    assert (restored.log_likelihood, restored.pair) == (tab.scene.log_likelihood, (1, 0))
+    restored = FitView(link=dict(parse_qsl(view.query()))).current.result
+    assert (restored.log_likelihood, restored.pair) == (tab.result.log_likelihood, (1, 0))
     view.trial = "JC+R2{0.5,1,0.5,2}"
     assert "left out" in tab._cost.object
 
@@ -186,11 +188,11 @@ def test_every_slider_starts_at_the_fit_and_costs_what_a_fixed_model_scores():
 def test_a_click_chooses_the_nearest_site():
     view = FitView(tab="sites")
     sites = pd.read_csv(io.StringIO(view.downloads()["sites.csv"]()))
-    view.results.open_tab.click(300.2, sites["posterior_mean_rate"][299])
+    view.current.click(300.2, sites["posterior_mean_rate"][299])
     assert view.site == 300
     agrees_with_snippet(view)
     view.site = 899
-    assert "columns 1 to 898" in view.results.open_tab._sentence.object
+    assert "columns 1 to 898" in view.current._sentence.object
     agrees_with_snippet(view)
 
 
@@ -211,7 +213,7 @@ def fasta(*rows):
 )
 def test_every_tab_draws_every_kind_of_fit(alignment, model):
     view = FitView(alignment, model=model)
-    for view.tab in TABS:
+    for view.tab in FitView.param.tab.objects:
         assert view.notice.text == view.follow_up.notice.text == "", view.tab
     assert view.__panel__().get_root()
     assert np.isfinite(view.diagnostics.ceiling.log_likelihood)
@@ -223,7 +225,7 @@ def test_a_view_of_a_fit_can_refit_its_data():
     view = FitView(fit, tab="details")
     assert (view.fit, view.model, view.branch_lengths, view.stale.text) == (fit, "JC", "fixed", "")
     view.model = "JC+R2"
-    view.launch()
+    view.run()
     assert view.fit.n_sites == 200
     assert view.fit.log_likelihood > fit.log_likelihood + 10
     with pytest.raises(ratescape.InputError, match="cannot open"):

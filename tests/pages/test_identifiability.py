@@ -13,7 +13,6 @@ from ratescape.identifiability import check_pair, look_alike, profile, ridge
 from ratescape.models.dna import DNA_MODELS
 from ratescape_explorer.pages.identifiability import IdentifiabilityView
 from ratescape_explorer.plots import identifiability as plots
-from ratescape_explorer.shell.theme import THEME
 
 ALWAYS_DRAWN = {"distributions": [1, 3], "moments": [0, 1, 2], "gap": [1, 3], "sites": [4]}
 # The sources of the points that stand for the truth and the rival.
@@ -45,14 +44,20 @@ def view():
 
 def assert_drawn(view):
     assert view.notice.text == ""
-    assert np.isfinite(view.scene.landscape.surface.log_likelihood).all()
+    assert np.isfinite(view.result.landscape.surface.log_likelihood).all()
     for name, layers in ALWAYS_DRAWN.items():
-        figure = view._plots[name].pane.object
+        figure = view.current._plots[name].pane.object
         for layer in layers:
             data = figure.select_one({"name": f"{name} {layer}"}).data
             assert any(figure.x_range.start <= x <= figure.x_range.end for x in data["x"])
             assert np.isfinite(data["y"]).any()
-    for pane in view._lead, view._patterns, view._verdict, view._verdicts, view._ranks:
+    for pane in (
+        view.current.lead,
+        view.current._patterns,
+        view.current.verdicts.lead,
+        view.current.verdicts._table,
+        view.current.trees._ranks,
+    ):
         assert not any(word in pane.object for word in ("nan", ">inf", "-inf", " inf "))
 
 
@@ -66,17 +71,17 @@ def test_no_extreme_gives_an_error_or_a_blank_plot(view, extreme):
 
 def test_it_opens_on_twins_and_the_slider_walks_their_whole_family():
     view = IdentifiabilityView()
-    assert "Impossible to tell apart" in view._lead.object
+    assert "Impossible to tell apart" in view.current.lead.object
     second_rates = []
     for view.rival_rate in 0, 0.3, 0.87, 2, 3.7:
-        assert view.scene.comparison.twins
-        assert view.scene.comparison.largest_difference < 1e-15
-        second_rates.append(view.scene.comparison.rival.rates[1])
+        assert view.result.comparison.twins
+        assert view.result.comparison.largest_difference < 1e-15
+        second_rates.append(view.result.comparison.rival.rates[1])
     assert all(later < earlier for earlier, later in itertools.pairwise(second_rates))
     view.rival_rate = 0.4
-    assert "the truth itself" in view._lead.object
+    assert "the truth itself" in view.current.lead.object
     view.rival_rate = 4
-    assert "too high for a twin" in view._lead.object
+    assert "too high for a twin" in view.current.lead.object
 
 
 def test_kappa_then_the_frequencies_add_marks_and_break_the_twin():
@@ -84,24 +89,24 @@ def test_kappa_then_the_frequencies_add_marks_and_break_the_twin():
     steps = [({}, 1, True), ({"kappa": 5}, 2, True), ({"freqs": (0.4, 0.3, 0.2, 0.1)}, 3, False)]
     for change, marks, twins in steps:
         view.param.update(change)
-        assert (len(view.scene.marks), view.scene.comparison.twins) == (marks, twins)
-        assert ("impossible" in view._lead.object) == twins
+        assert (len(view.result.marks), view.result.comparison.twins) == (marks, twins)
+        assert ("impossible" in view.current.lead.object) == twins
 
 
 def test_with_one_equation_the_weight_adjusts_only_as_far_as_a_twin_needs():
     view = IdentifiabilityView(adjusts="both")
-    assert view.scene.comparison.twins and view._weight.imposed == 0.5
-    assert np.isinf(view.scene.landscape.ridge.sites).all()
+    assert view.result.comparison.twins and view.current._weight.imposed == 0.5
+    assert np.isinf(view.result.landscape.ridge.sites).all()
     view.rival_rate = 4
-    assert view.scene.comparison.twins and view._weight.imposed < 0.5
+    assert view.result.comparison.twins and view.current._weight.imposed < 0.5
     view.try_lesson(view.lessons[0])
     view.adjusts = "both"
-    assert view.scene.comparison.twins and view._weight.imposed < 0.31
+    assert view.result.comparison.twins and view.current._weight.imposed < 0.31
 
 
 def test_both_pairs_tables_are_shown_and_labelled():
     view = IdentifiabilityView(distance2=2)
-    comparison, parts = view.scene.comparison, view._patterns.object.split("<h3>")[1:]
+    comparison, parts = view.result.comparison, view.current._patterns.object.split("<h3>")[1:]
     for pair, (part, distance) in enumerate(zip(parts, ("0.5", "2"), strict=True)):
         assert f"at distance {distance}<" in part
         for tables in comparison.truth_tables, comparison.rival_tables:
@@ -111,29 +116,36 @@ def test_both_pairs_tables_are_shown_and_labelled():
 def test_a_pinned_rate_is_0_all_over_the_page_until_it_is_freed():
     view = IdentifiabilityView(model="HKY")
     for view.pin_zero, slow in (True, 0), (False, 0.4):
-        assert view.scene.comparison.truth.rates == view.verdicts.on_truth.truth.rates == (slow, 1.6)
-        assert view._truth_sliders[0].imposed == (0 if view.pin_zero else None)
-        assert ("the pin rules it out" in view._lead.object) == view.pin_zero
+        assert (
+            view.result.comparison.truth.rates
+            == view.current.verdicts.result.on_truth.truth.rates
+            == (slow, 1.6)
+        )
+        assert view.current._truth_sliders[0].imposed == (0 if view.pin_zero else None)
+        assert ("the pin rules it out" in view.current.lead.object) == view.pin_zero
 
 
 def test_an_unknown_kappa_raises_the_cost():
     view = IdentifiabilityView(link={"model": "HKY", "distance2": "0.6", "kappa_known": "false"})
-    assert "hopeless" in view._verdict.object and "about 25 million" in view._verdict.object
+    assert (
+        "hopeless" in view.current.verdicts.lead.object
+        and "about 25 million" in view.current.verdicts.lead.object
+    )
 
 
 @pytest.mark.parametrize(("model", "twins"), [("K80", False), ("F81", True)])
 def test_equal_true_rates_get_one_verdict(model, twins):
     view = IdentifiabilityView(model=model, rate1=1.6, rival_rate=1, adjusts="both")
-    assert ("twins" in view._lead.object) == ("twins" in view._verdict.object) == twins
-    for figure in view._surface.pane.object, view._plots["sites"].pane.object:
+    assert ("twins" in view.current.lead.object) == ("twins" in view.current.verdicts.lead.object) == twins
+    for figure in view.current._surface.pane.object, view.current._plots["sites"].pane.object:
         assert ("Twins" in [item.label.value for item in figure.legend.items if item.visible]) == twins
 
 
 def test_the_script_draws_the_same_sample():
     view, variables = IdentifiabilityView(data="sampled", seed=7, distance2=2), {}
     exec(view.python(), variables)
-    np.testing.assert_array_equal(variables["curves"].counts, view.scene.landscape.curves.counts)
-    assert variables["lead"] == view.scene.lead
+    np.testing.assert_array_equal(variables["curves"].counts, view.result.landscape.curves.counts)
+    assert variables["lead"] == view.result.lead
 
 
 def test_notebook_plots_compose_and_render():
@@ -189,4 +201,4 @@ def test_the_weight_slider_follows_the_rival_and_the_dark_colour_bar_is_legible(
 
     bokeh_data(page, "sites 0", "x")  # the last plot to be drawn
     title = "Bokeh.documents[0].get_model_by_name('surface').right.find(model => model.type == 'Title')"
-    assert page.evaluate(f"{title}.text_color") == THEME["dark"]["palette"]["text"]["primary"]
+    assert page.evaluate(f"Bokeh.index.find_one({title}).visuals.text.get_text_color()") == "#e6eaee"

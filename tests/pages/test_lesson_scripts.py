@@ -20,8 +20,8 @@ WORDING = re.compile(
 
 
 def headline(view):
-    panes = [view.current.lead] if isinstance(view, MixturesView) else [view._lead]
-    panes += [view._report] if isinstance(view, SurfaceView) else []
+    panes = [view.current.lead]
+    panes += [view.current._report] if isinstance(view, SurfaceView) else []
     markup = re.sub(r'<p class="caption">.*?</p>', "", " ".join(pane.object for pane in panes))
     return WORDING.sub("", html.unescape(re.sub("<[^>]*>", "", markup)))
 

@@ -15,7 +15,7 @@ from ratescape.runtime.errors import InputError
 from ratescape_explorer.pages.mixtures import MixturesView
 from ratescape_explorer.pages.mixtures.settings import MixtureSettings
 from ratescape_explorer.plots.mixtures import mixture_plot
-from ratescape_explorer.shell.settings import NO_SCRIPT
+from ratescape_explorer.shell.part import NO_SCRIPT
 from ratescape_explorer.shell.share import file_bytes
 
 MARKUP = "<img/src=x/onerror=window.ran=1>"
@@ -52,9 +52,9 @@ def test_hidden_parts_wait_and_then_catch_up():
     view = MixturesView()
     transition = view.current
     view.param.update(part="twins", x=0.02)
-    assert transition.curves.x == 0.05
+    assert transition.result.x == 0.05
     view.part = "transition"
-    assert transition.curves.x == 0.02
+    assert transition.result.x == 0.02
 
 
 @pytest.mark.parametrize(
@@ -83,9 +83,9 @@ def test_snippets_and_downloads_of_each_part(link):
 
 def test_it_embeds_on_an_alignment_and_survives_a_useless_quartet():
     view = MixturesView(Upload("mine.fasta", FASTA.encode()))
-    assert view.current.result.supported == ("12|34",)
+    assert view.current.result.test.supported == ("12|34",)
     view.quartet = (0, 1, 2, 4)
-    assert view.current.result is None
+    assert isinstance(view.result.test, InputError)
     assert "under 2 sites" in view.current.lead.object and MARKUP not in view.current.lead.object
 
 
@@ -109,9 +109,9 @@ def test_a_refused_file_replaces_the_last_result_and_is_forgotten_with_its_sourc
 def test_infinite_data_give_plain_numbers(test):
     view = MixturesView(part="tests", infinite=True, evolved="JC", test=test)
     assert not re.search(r">(inf|-0)<", view.current._table.object)
-    exact = view.current.result.scoring_shares
+    exact = view.current.result.test.scoring_shares
     view.param.update(infinite=False, sites=10**6)
-    assert view.current.result.scoring_sites / 10**6 == pytest.approx(exact, abs=0.002)
+    assert view.current.result.test.scoring_sites / 10**6 == pytest.approx(exact, abs=0.002)
 
 
 def test_a_seed_stays_with_its_part():
@@ -124,9 +124,9 @@ def test_a_seed_stays_with_its_part():
 
 def test_finite_data_offer_nothing_while_the_next_study_waits(monkeypatch):
     view = MixturesView(part="finite", model="CFN", replicates=10)
-    monkeypatch.setattr(view.current._progress, "start", lambda work: None)
+    monkeypatch.setattr(view.current.progress, "start", lambda work: None)
     view.seed = 2
-    view.current.run_if_stale()
+    view.current.run()
     assert (view.downloads(), view.python()) == ({}, NO_SCRIPT)
 
 

@@ -13,22 +13,22 @@ from ratescape.simulation import random_tree, recover
 from ratescape_explorer.pages.recovery import RecoveryView, words
 from ratescape_explorer.pages.recovery.report import Report
 from ratescape_explorer.plots.recovery import cloud_plot, error_plot, spread_plot
-from ratescape_explorer.shell.settings import NO_SCRIPT
+from ratescape_explorer.shell.part import NO_SCRIPT
 
 
 def assert_drawn(view):
-    assert view.notice.text == view.progress.notice.text == view.stale.text == ""
-    assert view.report.complete
-    assert "nan" not in words.lead(view.report) + words.tables(view.report)
-    if view.report.surface:
-        assert np.isfinite(view.report.surface.log_likelihood).all()
+    assert view.notice.text == view.current.progress.notice.text == view.current.stale.text == ""
+    assert view.result.complete
+    assert "nan" not in words.lead(view.result) + words.tables(view.result)
+    if view.result.surface:
+        assert np.isfinite(view.result.surface.log_likelihood).all()
 
 
 def script_result(view):
     *body, last = view.python().splitlines()
     variables = {}
     exec("\n".join(body), variables)
-    pd.testing.assert_frame_equal(variables["fits"], view.report.fits, check_exact=True)
+    pd.testing.assert_frame_equal(variables["fits"], view.result.fits, check_exact=True)
     return eval(last, variables)
 
 
@@ -63,58 +63,58 @@ def test_a_tree_cannot_be_given_a_pairs_billions_of_sites():
     view = RecoveryView(sites=10**9, replicates=1)
     view.taxa = 64
     assert view.sites == 20_000
-    assert "Stale" in view.stale.text
+    assert "Stale" in view.current.stale.text
 
 
 def test_a_link_is_told_when_its_sites_are_lowered_and_may_ask_for_any_number():
     link = {"replicates": "1", "with_em": "false"}
     view = RecoveryView(link={**link, "taxa": "64", "sites": "1000000"})
-    assert "Using 20,000 sites, not 1,000,000" in view.limit_notice.text
+    assert "Using 20,000 sites, not 1,000,000" in view.current.limit_notice.text
     view = RecoveryView(link={**link, "taxa": "5", "sites": "898"})
-    assert view.link_notice.text == view.limit_notice.text == ""
-    assert view.report.fits[["taxa", "sites"]].drop_duplicates().values.tolist() == [[5, 898]]
+    assert view.link_notice.text == view.current.limit_notice.text == ""
+    assert view.result.fits[["taxa", "sites"]].drop_duplicates().values.tolist() == [[5, 898]]
 
 
 def test_each_experiment_keeps_its_own_stopping_rule_and_seed():
     view = RecoveryView(replicates=2, tolerance=1e-3, seed=5)
     view.experiment = "thesis"
-    assert "20 reproduce" in view._lead.object and "ε" not in view._lead.object
+    assert "20 reproduce" in view.current.lead.object and "ε" not in view.current.lead.object
     view.experiment = "own"
     assert (view.tolerance, view.seed) == (1e-3, 5)
     view = RecoveryView(link={"experiment": "thesis", "tolerance": "0.001"})
-    assert "13 reproduce" in view._lead.object and "ε = 0.001" in view._lead.object
+    assert "13 reproduce" in view.current.lead.object and "ε = 0.001" in view.current.lead.object
 
 
 @pytest.mark.parametrize("change", [{"seed": 77}, {"experiment": "sweep"}, {"starts": "1, 2"}], ids=str)
 def test_an_earlier_study_is_not_offered_while_the_next_waits_or_is_refused(change, monkeypatch):
     view = RecoveryView(replicates=2)
-    monkeypatch.setattr(view.progress, "start", lambda work: None)
+    monkeypatch.setattr(view.current.progress, "start", lambda work: None)
     view.param.update(change)
     view.run()
-    assert (view.downloads(), view.python(), view._results.visible) == ({}, NO_SCRIPT, False)
+    assert (view.downloads(), view.python(), view.current.results.visible) == ({}, NO_SCRIPT, False)
 
 
 def test_a_start_beyond_a_trees_close_axes_is_drawn_on_their_edge():
     view = RecoveryView(taxa=16, sites=5000, replicates=1, starts="0.4, 0.5, 0.5", tolerance=1e-3)
-    start = view._surface.pane.object.select_one({"name": "mark Start"}).data
-    assert start["y"][0] == view.report.surface.rates2[0] > 0.5
-    assert "A start on the edge" in view._caption.object
+    start = view.current._surface.pane.object.select_one({"name": "mark Start"}).data
+    assert start["y"][0] == view.result.surface.rates2[0] > 0.5
+    assert "A start on the edge" in view.current._caption.object
 
 
 def test_the_sweep_and_its_script():
     view = RecoveryView(experiment="sweep", sweep_replicates=2)
     assert_drawn(view)
     assert hv.render(script_result(view))
-    assert "32 taxa give" in words.lead(view.report)
-    (points,) = (layer for layer in error_plot(view.report.fits, "taxa") if layer.label == "1,000 sites")
-    wanted = view.report.fits.query("sites == 1000").groupby("taxa")["error"].median()
+    assert "32 taxa give" in words.lead(view.result)
+    (points,) = (layer for layer in error_plot(view.result.fits, "taxa") if layer.label == "1,000 sites")
+    wanted = view.result.fits.query("sites == 1000").groupby("taxa")["error"].median()
     assert points["y"].tolist() == pytest.approx(wanted.tolist())
 
 
 def test_an_own_tree_and_its_script():
     view = RecoveryView(tree=random_tree(7, seed=2), replicates=3)
     assert_drawn(view)
-    assert set(view.report.fits["taxa"]) == {7}
+    assert set(view.result.fits["taxa"]) == {7}
     assert hv.render(script_result(view))
 
 
@@ -125,8 +125,10 @@ def test_the_first_row_alone_can_be_shown(experiment):
         view.experiment = experiment
     plan = view.plan()
     first = recover(replace(plan.studies[0], replicates=1))[:1]
-    view._draw(Report(plan, first, None if experiment == "sweep" else view.report.surface))
-    assert "the first 1 of" in words.lead(view.report)
+    view.current.show(
+        view.snapshot(), Report(plan, first, None if experiment == "sweep" else view.result.surface)
+    )
+    assert "the first 1 of" in words.lead(view.result)
     assert "only the first 1 fits" in view.python()
 
 

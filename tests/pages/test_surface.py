@@ -35,40 +35,43 @@ def test_no_extreme_fails_or_blanks_the_plot():
     ]
     for settings in itertools.chain(singly, together):
         view.param.update(settings)
-        scene = view.scene
+        pair = view.result
         assert view.notice.text == "", settings
-        assert np.isfinite(depths(scene.surface, scene.peak)).all(), settings
-        assert scene.peak >= scene.surface.peak - 1e-3, settings
+        assert np.isfinite(depths(pair.surface, pair.peak)).all(), settings
+        assert pair.peak >= pair.surface.peak - 1e-3, settings
 
 
 def test_one_data_set_has_one_maximum_wherever_the_axes_end():
     view = SurfaceView(mode="profile", seed=4)
     for view.start1 in 1.5, 2.5, 3.5:
-        assert "(0.90,&nbsp;∞), f&nbsp;=&nbsp;0.99 (beyond the plot)" in view._lead.object
+        assert "(0.90,&nbsp;∞), f&nbsp;=&nbsp;0.99 (beyond the plot)" in view.current.lead.object
 
 
 @pytest.mark.parametrize("data", ["sampled", "infinite"])
 @pytest.mark.parametrize("mode", ["true", "profile"])
 def test_under_jc_no_point_is_named_or_marked_as_the_maximum(data, mode):
     view = SurfaceView(model="JC", data=data, mode=mode)
-    assert "A whole region ties" in view._lead.object
-    assert not len(view._surface.pane.object.select_one({"name": "mark Maximum"}).data["x"])
+    assert "A whole region ties" in view.current.lead.object
+    assert not len(view.current._surface.pane.object.select_one({"name": "mark Maximum"}).data["x"])
 
 
 def test_em_stays_in_view_and_says_why_it_beats_a_slice():
     view = SurfaceView(sites=1000, seed=4, iterations=100_000)
-    assert 2 < view.scene.path[-1].distribution.rates[1] < view._surface.pane.object.y_range.end
-    assert "EM frees f" in view._report.object and "beats the slice’s maximum" in view._report.object
+    assert 2 < view.result.path[-1].distribution.rates[1] < view.current._surface.pane.object.y_range.end
+    assert (
+        "EM frees f" in view.current._report.object
+        and "beats the slice’s maximum" in view.current._report.object
+    )
 
 
 def test_each_step_shows_and_a_stopped_em_says_that_it_takes_no_more():
     view, places = SurfaceView(), set()
     for view.iterations in range(1, 21):
-        places.add(re.search(r"\(.*?\)", view._report.object)[0])
-        assert view.scene.path[-2].iteration == view.iterations - 1
-    assert len(places) == 20 and "crawls" in view._report.object and not view._step.disabled
+        places.add(re.search(r"\(.*?\)", view.current._report.object)[0])
+        assert view.result.path[-2].iteration == view.iterations - 1
+    assert len(places) == 20 and "crawls" in view.current._report.object and not view.current._step.disabled
     view.iterations = 100_000
-    assert "takes no more" in view._report.object and view._step.disabled
+    assert "takes no more" in view.current._report.object and view.current._step.disabled
 
 
 @pytest.mark.browser
@@ -83,12 +86,12 @@ def test_the_whole_plot_is_on_screen_under_every_lesson(page):
 
 
 def _lead(lesson):
-    return html.unescape(SurfaceView(**lesson.settings)._lead.object)
+    return html.unescape(SurfaceView(**lesson.settings).current.lead.object)
 
 
 @pytest.mark.parametrize("log", [False, True])
 def test_the_notebook_plot_composes_and_renders(log):
-    surface = SurfaceGrid(SurfaceView().scene.curves, (0.1, 2), size=20, log=log).profile()
+    surface = SurfaceGrid(SurfaceView().result.curves, (0.1, 2), size=20, log=log).profile()
     figure = hv.render(surface_plot(surface, {TRUTH: (0.6, 1)}) * hv.Curve([(0.1, 0.1), (2, 2)]))
     assert len(figure.renderers) == 4
 
@@ -129,7 +132,7 @@ def test_slider_click_download_and_link(new_page):
 
 
 def _depths(view):
-    return depths(view.scene.surface, view.scene.peak).ravel()
+    return depths(view.result.surface, view.result.peak).ravel()
 
 
 @pytest.mark.browser

@@ -44,7 +44,7 @@ def test_each_lesson_is_true_and_can_be_shared(entry):
     for lesson in view.lessons:
         view.try_lesson(lesson)
         assert view.notice.text == "", lesson.title
-        assert lesson.holds(view), lesson.title
+        assert lesson.holds(view.result), lesson.title
         assert_snippet_agrees(view)
 
     restored = entry.view_class()(link=link_of(view))

@@ -24,9 +24,7 @@ def test_a_walk_through_every_page_in_the_dark_on_a_tablet(page):
         expect(page.locator("canvas:visible").first).to_be_visible()
         expect(page.locator("dt math").first).to_be_attached()
         expect(page.locator(".notice.error:visible, .katex-error")).to_have_count(0)
-        assert page.locator(".main-scroll").evaluate("area => area.scrollWidth <= area.clientWidth"), (
-            entry.slug
-        )
+        assert page.locator("html").evaluate("area => area.scrollWidth <= area.clientWidth"), entry.slug
 
 
 @pytest.mark.browser

@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ratescape_explorer.shell.controls import Count, slider
+from ratescape_explorer.shell.controls import Count, control
 from ratescape_explorer.shell.follow import Follower
 from ratescape_explorer.shell.links import apply_query, to_query
 from ratescape_explorer.shell.notice import Notice, StaleMarker
-from ratescape_explorer.shell.settings import ModelSettings, keep_apart, rebalanced
+from ratescape_explorer.shell.settings import ModelSettings, keep_apart, rebalanced, snapshot
 
 
 class Settings(ModelSettings):
@@ -53,8 +53,8 @@ def test_frequencies_keep_summing_to_one(moves):
 
 def test_a_result_is_stale_only_while_its_settings_differ():
     view = Settings()
-    marker = StaleMarker(view, ("kappa",))
-    launched = marker.settings()
+    marker = StaleMarker(view, lambda settings: settings.kappa)
+    launched = snapshot(view, Settings)
     view.kappa = 2
     assert not marker.text
     marker.fresh(launched)
@@ -77,18 +77,19 @@ def test_values_set_along_with_a_choice_stand_and_the_others_are_kept_apart():
     assert view.kappa == 3
 
 
-def test_a_count_between_the_stops_joins_its_slider():
+def test_a_count_may_lie_between_its_stops_but_must_be_whole():
     class Sized(param.Parameterized):
         sites = Count(default=100, stops=[100, 1000], label="Sites")
 
     view = Sized(sites=898)
-    control = slider(view.param.sites)
-    assert (control.choices, control.value) == (["100", "898", "1,000"], 1)
+    slider = control(view.param.sites)
+    assert (slider.stops, slider.value, slider.step) == ([100, 1000], 898, 1)
     view.sites = 200
-    assert control.choices[control.value] == "200"
-    control.value = 3
+    assert slider.value == 200
+    slider.choose(1000)
     assert view.sites == 1000
-    assert slider(Sized().param.sites).choices == ["100", "1,000"]
+    with pytest.raises(ValueError, match="integer"):
+        view.sites = 200.5
 
 
 class SlowSession:
@@ -111,7 +112,8 @@ class SlowSession:
 def test_a_drag_skips_stale_values_and_ends_on_a_fine_picture(monkeypatch):
     monkeypatch.setattr("ratescape_explorer.shell.follow._DRAG_SECONDS", 1e6)
     view, session, drawn = Settings(), SlowSession(), []
-    follower = Follower(session, Notice(), lambda coarse: (view.count, coarse), drawn.append)
+    follower = Follower(session, Notice(), lambda coarse: (view.count, coarse), drawn.append, lambda: None)
+    follower.refresh(wait=True)
     for view.count in range(2, 50):
         follower.refresh()
     while session.waiting:

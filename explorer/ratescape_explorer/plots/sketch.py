@@ -125,6 +125,9 @@ class LivePlot:
         self._name, self._soon, self._on_click = name, soon, on_click
         self._shown: Sketch | None = None
 
+    def __panel__(self) -> pn.pane.Bokeh:
+        return self.pane
+
     def show(self, sketch: Sketch) -> None:
         self._newest = sketch
         if self._shown is None:

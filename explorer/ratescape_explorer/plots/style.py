@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import holoviews as hv
-from bokeh.models import CustomJS, Plot, Title
 from bokeh.palettes import interp_palette
 
 if "bokeh" not in hv.Store.renderers:
@@ -53,37 +52,18 @@ LEGEND_ABOVE: dict[str, Any] = {
     "legend_opts": {"location": "left", "padding": 2, "margin": 2},
 }
 
-_LEGEND_LOOK = {
-    "glyph_width": 24,
-    "glyph_height": 24,
-    "label_standoff": 3,
-    "spacing": 12,
-    "label_text_font_size": "12px",
-    "border_line_alpha": 0,
-}
-_AXIS_LOOK = {"axis_label_standoff": 3}
-_BAR_TITLE_LOOK = {"text_font_size": "12px"}
-
-
-def tame_theme(figure: Plot) -> None:
-    """The Material theme shrinks markers, sets axis titles far away, and tells the server of each change."""
-    sides = (*figure.above, *figure.below, *figure.left, *figure.right, *figure.center)
-    for model in (figure, figure.toolbar, *sides):
-        model.syncable = False
-    titles = [model for model in figure.right if isinstance(model, Title)]
-    for look, parts in (_LEGEND_LOOK, figure.legend), (_AXIS_LOOK, figure.axis), (_BAR_TITLE_LOOK, titles):
-        restore = CustomJS(code=f"cb_obj.setv({look}, {{sync: false}})")
-        for part in parts:
-            if not part.js_property_callbacks:
-                part.update(**look)
-                for name in look:
-                    part.js_on_change(name, restore)
+_LEGEND_LOOK = {"glyph_width": 24, "glyph_height": 24, "label_standoff": 3, "spacing": 12}
 
 
 def _finish(plot: Any, _element: Any) -> None:
+    figure = plot.state
     # WebGL, HoloViews' default, leaves all but the first of several new plots empty in Chromium.
-    plot.state.output_backend = "canvas"
-    tame_theme(plot.state)
+    figure.output_backend = "canvas"
+    figure.syncable = False  # or the browser would report every change of size
+    for legend in figure.legend:
+        legend.update(**_LEGEND_LOOK, label_text_font_size="12px", border_line_alpha=0)
+    for axis in figure.axis:
+        axis.axis_label_standoff = 3
 
 
 def frame(height: int = 300, **options: Any) -> dict[str, Any]:

@@ -159,8 +159,8 @@ def _arrange(plot: Any, _element: Any) -> None:
         if isinstance(getattr(renderer, "glyph", None), Scatter):
             renderer.level = "annotation"
     for bar in [model for model in figure.right if isinstance(model, ColorBar) and model.title]:
-        title = Title(text=bar.title, align="center", standoff=0, text_font_style="normal")
-        # Left unset, it would be sent to the browser again as black, over the dark theme's colour.
-        title.text_color = OUTLINE
+        title = Title(
+            text=bar.title, align="center", standoff=0, text_font_style="normal", text_font_size="12px"
+        )
         figure.add_layout(title, "right")
         bar.update(title=None, width=10, padding=6, location="center", bar_line_color=None)

@@ -68,7 +68,7 @@ class Connection(JSComponent):
         for kind, label, value in moves:
             for control in _visible_controls(self._view):
                 if (control.kind, control.label) == (kind, label):
-                    control.value = value
+                    control.choose(value)
                     break
 
 

@@ -1,6 +1,5 @@
 """Compact widgets, each tied both ways to a Parameter, from which it takes its label, bounds and choices."""
 
-from bisect import insort
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -9,10 +8,13 @@ from panel.custom import JSComponent
 
 from ratescape_explorer.shell.text import asset
 
+SHORT_LABEL = "label .caption { min-width: 0 !important; }"  # a stylesheet, for a narrow place
+
 
 class Control(JSComponent):
-    """One of the browser's own form controls. A page of thirty opens 0.6 s sooner than with Material's.
+    """One of the browser's own form controls. A plot follows it sooner than it does Panel's classic widgets.
 
+    `on_choice` hears the visitor's moves alone: setting `value` only shows it.
     Where there are `choices`, `value` is a position among them.
     """
 
@@ -24,7 +26,9 @@ class Control(JSComponent):
     hidden = param.List(doc="Positions of choices that are not on offer just now.")
     start = param.Number(default=None)
     end = param.Number(default=None)
-    step = param.Number(default=1)
+    step = param.Number(default=1, doc="From 1 up, only whole numbers may be typed. 0 is any step.")
+    stops = param.List(doc="The values that a slider steps through, in place of even steps.")
+    bounds = param.List(doc="What may be typed, if that is more than the slider spans.")
     variant = param.String(default="outlined")
     disabled = param.Boolean()
     imposed = param.Number(default=None, doc="Locks a slider at this reading, and leaves `value` for later.")
@@ -33,23 +37,24 @@ class Control(JSComponent):
     _stylesheets = [asset("colours.css", "control.css")]  # noqa: RUF012
     _rename = {"value": None}  # noqa: RUF012
 
-    def __init__(self, kind: str, action: Callable[[], object] = lambda: None, **options: Any) -> None:
-        sizing = (
-            {} if "width" in options or kind in ("button", "switch") else {"sizing_mode": "stretch_width"}
-        )
-        super().__init__(kind=kind, **{"margin": (3, 0), **sizing, **options})
-        self._action = action
+    def __init__(self, kind: str, on_choice: Callable[[Any], object], **options: Any) -> None:
+        if "width" not in options and kind not in ("button", "switch"):
+            options["sizing_mode"] = "stretch_width"
+        super().__init__(kind=kind, **{"margin": 0 if kind == "slider" else (3, 0), **options})
+        self._on_choice = on_choice
         self._in_browser = self.value
         self.sent = [0, self.value]
         self.param.watch(self._send, "value")
 
+    def choose(self, value: object) -> None:
+        """As the visitor would."""
+        self.value = value
+        self._on_choice(value)
+
     # Values travel as messages. Synced properties wait 50 ms, and their echoes can pull a moving slider back.
     def _handle_msg(self, value: object) -> None:
-        if self.kind == "button":
-            self._action()
-        else:
-            self._in_browser = value
-            self.value = value
+        self._in_browser = value
+        self.choose(value)
 
     def _send(self, _event: object) -> None:
         if self.value != self._in_browser:
@@ -57,25 +62,27 @@ class Control(JSComponent):
             self.sent = [self.sent[0] + 1, self.value]
 
 
-class Count(param.Integer):
-    """A whole number whose slider has a few `stops`. A link or a script may set any number between them."""
+class Stepped(param.Number):
+    """A number whose slider has a few `stops`. Any number between them may be typed, or set by a link."""
 
     __slots__ = ("stops",)
 
-    def __init__(self, *, default: int, stops: Sequence[int], label: str) -> None:
-        self.stops = tuple(stops)
+    def __init__(self, *, default: float, stops: Sequence[float], label: str) -> None:
+        self.stops = list(stops)
         super().__init__(default=default, bounds=(min(stops), max(stops)), label=label)
 
 
-def slider(parameter: param.Parameter, **options: Any) -> Control:
-    """For a Number or Integer with bounds (or soft bounds) and a step, a Count, or a Selector of numbers."""
-    if isinstance(parameter, Count):
-        return _count_slider(parameter, {"margin": 0, **options})
+class Count(Stepped, param.Integer):
+    """A whole number whose slider has a few stops."""
+
+
+def control(parameter: param.Parameter, **options: Any) -> Control:
+    """The usual control for a Parameter: a switch, a slider, a text box, or its choices side by side."""
     if isinstance(parameter, param.Selector):
-        return _chooser("slider", parameter, {"margin": 0, **options})
-    start, end = parameter.get_soft_bounds()
-    step = parameter.step or (1 if isinstance(parameter, param.Integer) else 0.01)
-    return _tied("slider", parameter, {"start": start, "end": end, "step": step, "margin": 0, **options})
+        return _chooser("toggle", parameter, options)
+    if isinstance(parameter, param.Number):
+        return _slider(parameter, options)
+    return _tied("switch" if isinstance(parameter, param.Boolean) else "text", parameter, options)
 
 
 def select(parameter: param.Selector, **options: Any) -> Control:
@@ -83,67 +90,28 @@ def select(parameter: param.Selector, **options: Any) -> Control:
     return _chooser("select", parameter, options)
 
 
-def toggle(parameter: param.Selector, **options: Any) -> Control:
-    """Two to four choices, side by side."""
-    return _chooser("toggle", parameter, options)
-
-
-def switch(parameter: param.Boolean, **options: Any) -> Control:
-    return _tied("switch", parameter, options)
-
-
-def field(parameter: param.Number | param.String, **options: Any) -> Control:
-    """A box to type a number or a line of text in. A number out of bounds is refused in place."""
-    if isinstance(parameter, param.String):
-        return _tied("text", parameter, options)
-    start, end = parameter.bounds or (None, None)
-    whole = isinstance(parameter, param.Integer)
-    return _tied("number", parameter, {"start": start, "end": end, "step": int(whole), **options})
+def field(parameter: param.Integer) -> Control:
+    """A box for a whole number, with no slider. One that is out of bounds is refused in place."""
+    start, end = parameter.bounds
+    return _tied("number", parameter, {"start": start, "end": end})
 
 
 def button(label: str, action: Callable[[], object], **options: Any) -> Control:
     """`variant` is "outlined", "text" or, for the one main action of a page, "contained"."""
-    return Control("button", action, label=label, **{"align": "center", **options})
+    return Control("button", lambda _click: action(), label=label, **{"align": "center", **options})
 
 
-def _count_slider(parameter: Count, options: dict[str, Any]) -> Control:
-    """A value between the stops becomes one more stop."""
-    stops = sorted({*parameter.stops, _value(parameter)})
-
-    def labels() -> list[str]:
-        return [f"{stop:,}" for stop in stops]
-
-    def position(value: int) -> int:
-        if value not in stops:
-            insort(stops, value)
-            control.choices = labels()
-        return stops.index(value)
-
-    control = _tied("slider", parameter, {"choices": labels(), **options}, position, stops.__getitem__)
-    return control
+def _slider(parameter: param.Number, options: dict[str, Any]) -> Control:
+    start, end = parameter.get_soft_bounds()
+    step = parameter.step or int(isinstance(parameter, param.Integer))
+    span = {"start": start, "end": end, "step": step, "stops": getattr(parameter, "stops", [])}
+    bounds = list(parameter.bounds) if parameter.softbounds else []
+    return _tied("slider", parameter, {**span, "bounds": bounds, **options})
 
 
 def _chooser(kind: str, parameter: param.Selector, options: dict[str, Any]) -> Control:
-    def labels() -> list[str]:
-        named = parameter.get_range().items()
-        return [f"{value:,}" if name == str(value) and type(value) is int else name for name, value in named]
-
-    def position(value: object) -> int:
-        return parameter.objects.index(value) if value in parameter.objects else -1
-
-    control = _tied(
-        kind, parameter, {"choices": labels(), **options}, position, lambda at: list(parameter.objects)[at]
-    )
-    parameter.owner.param.watch(
-        lambda _: control.param.update(choices=labels(), value=position(_value(parameter))),
-        parameter.name,
-        what="objects",
-    )
-    return control
-
-
-def _value(parameter: param.Parameter) -> Any:
-    return getattr(parameter.owner, parameter.name)
+    objects, options = list(parameter.objects), {"choices": list(parameter.get_range()), **options}
+    return _tied(kind, parameter, options, objects.index, objects.__getitem__)
 
 
 def _tied(
@@ -153,14 +121,8 @@ def _tied(
     shown: Callable[[Any], Any] = lambda value: value,
     meant: Callable[[Any], Any] = lambda value: value,
 ) -> Control:
-    control = Control(kind, **{"label": parameter.label, "value": shown(_value(parameter)), **options})
-
-    def to_view(event: param.parameterized.Event) -> None:
-        if event.new != shown(_value(parameter)):
-            setattr(parameter.owner, parameter.name, meant(event.new))
-
-    control.param.watch(to_view, "value")
-    parameter.owner.param.watch(
-        lambda _: control.param.update(value=shown(_value(parameter))), parameter.name
-    )
-    return control
+    owner, name = parameter.owner, parameter.name
+    options = {"label": parameter.label, "value": shown(getattr(owner, name)), **options}
+    widget = Control(kind, lambda value: setattr(owner, name, meant(value)), **options)
+    owner.param.watch(lambda _event: widget.param.update(value=shown(getattr(owner, name))), name)
+    return widget

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Generic, TypeVar
 
 from ratescape_explorer.shell.notice import Notice
-from ratescape_explorer.shell.session import Session, outcome
+from ratescape_explorer.shell.session import Session, attempt
 
 Picture = TypeVar("Picture")
 
@@ -18,6 +18,7 @@ class Follower(Generic[Picture]):
     """Computes off the page and draws on it, one picture at a time and always for the newest values.
 
     `compute(coarse)` must not touch the page. `coarse` is true during a drag, and a fine picture follows.
+    `done` is called after each attempt, drawn or failed.
     """
 
     def __init__(
@@ -26,14 +27,18 @@ class Follower(Generic[Picture]):
         notice: Notice,
         compute: Callable[[bool], Picture],
         draw: Callable[[Picture], None],
+        done: Callable[[], None],
     ) -> None:
         self._session, self._notice, self._compute, self._draw = session, notice, compute, draw
+        self._done = done
         self._busy = self._failed = self._dragging = False
         self._changes = 0
         self._changed_at = -_DRAG_SECONDS
-        self._arrive(0, False, outcome(partial(compute, False)))
 
-    def refresh(self, *_events: object) -> None:
+    def refresh(self, *, wait: bool = False) -> None:
+        if wait:
+            self._arrive(self._changes, False, attempt(partial(self._compute, False)))
+            return
         now = time.monotonic()
         self._dragging = self._session.served and now - self._changed_at < _DRAG_SECONDS
         self._changes, self._changed_at = self._changes + 1, now
@@ -61,6 +66,7 @@ class Follower(Generic[Picture]):
             if self._failed:
                 self._failed = False
                 self._notice.clear()
+        self._done()
 
     def _settle(self, change: int) -> None:
         if change == self._changes and not self._busy:

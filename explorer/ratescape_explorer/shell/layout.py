@@ -1,21 +1,31 @@
-"""Arrangements that fold to the width of a tablet."""
+"""Arrangements that fold to the width of a phone. A Parameter placed in one appears as its control."""
 
 from typing import Any
 
 import panel as pn
+import param
 
+from ratescape_explorer.shell.controls import control
 from ratescape_explorer.shell.text import html
+
+_CONTROLS = ":host { flex: 0 0 auto; } @media (max-width: 740px) { :host { flex: 1 1 100% !important; } }"
+
+
+def _placed(item: object) -> object:
+    return control(item) if isinstance(item, param.Parameter) else item
 
 
 def row(*items: Any, gap: int = 20, styles: dict[str, str] | None = None, **options: Any) -> pn.Row:
     """Side by side, wrapping onto further lines when there is no room."""
     styles = {"flex-wrap": "wrap", "gap": f"4px {gap}px", "align-content": "flex-start", **(styles or {})}
-    return pn.Row(*items, styles=styles, **{"sizing_mode": "stretch_width", "margin": 0, **options})
+    return pn.Row(
+        *map(_placed, items), styles=styles, **{"sizing_mode": "stretch_width", "margin": 0, **options}
+    )
 
 
 def stack(*items: Any, **options: Any) -> pn.Column:
     """One above another, as wide as there is room for."""
-    return pn.Column(*items, **{"sizing_mode": "stretch_width", "margin": 0, **options})
+    return pn.Column(*map(_placed, items), **{"sizing_mode": "stretch_width", "margin": 0, **options})
 
 
 def column(*items: Any, basis: int = 320, grow: int = 1, **options: Any) -> pn.Column:
@@ -32,8 +42,8 @@ def group(title: str, *controls: Any, **options: Any) -> pn.Column:
 
 def workbench(controls: list[Any], *results: Any) -> pn.Row:
     """A page's body: controls on the left, results on the right."""
-    rule = "1px solid var(--mui-palette-divider, #8884)"
-    left = pn.Column(*controls, width=272, margin=0, styles={"flex": "0 0 auto"})
+    rule = "1px solid #8884"
+    left = pn.Column(*map(_placed, controls), width=272, margin=0, stylesheets=[_CONTROLS])
     return row(left, column(*results, basis=420), gap=24, styles={"border-top": rule, "padding-top": "6px"})
 
 

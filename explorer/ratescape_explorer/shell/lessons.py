@@ -8,7 +8,7 @@ from typing import Any
 import panel as pn
 
 from ratescape_explorer.shell.controls import button
-from ratescape_explorer.shell.layout import row
+from ratescape_explorer.shell.layout import row, stack
 from ratescape_explorer.shell.text import html, maths
 
 
@@ -16,8 +16,8 @@ from ratescape_explorer.shell.text import html, maths
 class Lesson:
     """`question` and `answer` are HTML with TeX between dollar signs. Keep `title` to about three words.
 
-    Trying a lesson restores the defaults, applies `settings`, and calls `action(view)` to start any job.
-    `holds(view)` is then the answer's claim as code, and the tests run it.
+    Trying a lesson restores the defaults, applies `settings`, and starts any job.
+    `holds(result)` is then the answer's claim as code, and the tests run it.
     """
 
     title: str
@@ -25,7 +25,6 @@ class Lesson:
     settings: Mapping[str, Any]
     answer: str
     holds: Callable[[Any], bool]
-    action: Callable[[Any], None] | None = None
 
 
 class LessonStrip(pn.viewable.Viewer):
@@ -71,6 +70,4 @@ class LessonStrip(pn.viewable.Viewer):
 
     def __panel__(self) -> pn.Column:
         label = html("<h3>Predict, then try</h3>", width=135, align="center")
-        return pn.Column(
-            row(label, *self._titles, gap=4), self._card, sizing_mode="stretch_width", margin=(4, 0)
-        )
+        return stack(row(label, *self._titles, gap=4), self._card, margin=(4, 0))

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import is_dataclass
 
 import numpy as np
+import param
 
 from ratescape.runtime import limits
 from ratescape.runtime.errors import InputError
@@ -103,7 +104,9 @@ def size_of(root: object) -> int:
         if id(item) in seen:
             continue
         seen.add(id(item))
-        if not isinstance(item, np.ndarray):
+        if isinstance(item, param.Parameterized):  # a result's settings, which may hold its uploads
+            pending += item.param.values().values()
+        elif not isinstance(item, np.ndarray):
             total += sys.getsizeof(item)
             pending += gc.get_referents(item) if _is_data(item) else []
         elif isinstance(item.base, np.ndarray):

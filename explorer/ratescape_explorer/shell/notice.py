@@ -1,10 +1,12 @@
 """Messages to the visitor. Whatever they quote stays text."""
 
 import logging
+from collections.abc import Callable
 from html import escape
-from typing import Literal
+from typing import Any, Literal
 
 import panel as pn
+import param
 
 from ratescape.runtime.errors import InputError
 from ratescape_explorer.shell.text import html
@@ -43,21 +45,21 @@ class Notice(pn.viewable.Viewer):
 class StaleMarker(Notice):
     """Says so while the settings differ from those that a result was computed for."""
 
-    def __init__(self, view: pn.viewable.Viewer, names: tuple[str, ...], button: str = "Run") -> None:
+    def __init__(
+        self, view: param.Parameterized, design: Callable[[Any], object], button: str = "Run"
+    ) -> None:
+        """`design(settings)` is what a result depends on."""
         super().__init__()
-        self._view, self._names, self._button = view, names, button
-        self._computed_for: dict[str, object] | None = None
-        view.param.watch(self._compare, list(names))
+        self._view, self._design, self._button = view, design, button
+        self._computed_for: object = None
+        view.param.watch(self._compare, list(view.param))
 
-    def settings(self) -> dict[str, object]:
-        return {name: getattr(self._view, name) for name in self._names}
-
-    def fresh(self, settings: dict[str, object] | None = None) -> None:
-        """A result has arrived, for the `settings()` taken at its launch (by default, the present ones)."""
-        self._computed_for = settings or self.settings()
+    def fresh(self, settings: object) -> None:
+        """The result is now that of this snapshot."""
+        self._computed_for = self._design(settings)
         self._compare()
 
     def _compare(self, *_events: object) -> None:
-        stale = self._computed_for not in (None, self.settings())
+        stale = self._computed_for not in (None, self._design(self._view))
         message = f"Stale: the result below is for earlier settings. Press {self._button} to replace it."
         self.show(message if stale else "")

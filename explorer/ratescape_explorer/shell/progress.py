@@ -12,7 +12,7 @@ from ratescape.runtime.errors import InputError
 from ratescape.runtime.progress import Step
 from ratescape_explorer.shell.controls import button
 from ratescape_explorer.shell.jobs import POOL, Job
-from ratescape_explorer.shell.layout import row
+from ratescape_explorer.shell.layout import row, stack
 from ratescape_explorer.shell.notice import Notice
 from ratescape_explorer.shell.session import Session
 from ratescape_explorer.shell.text import html
@@ -26,7 +26,8 @@ class JobProgress(Generic[Result]):
     """Runs one job at a time; put it in a layout. In a script, `start` returns when the job has ended.
 
     `on_step(job)` is called a few times a second, with `job.step` and `job.trace`. `on_result(result)` is
-    called with the answer, or after Cancel with the best so far, and never after a failure.
+    called with the answer, or after Cancel with the best so far, and never after a failure. `on_end()` is
+    called however a job ends: done, cancelled, failed, or refused a place in the queue.
     """
 
     def __init__(
@@ -34,15 +35,16 @@ class JobProgress(Generic[Result]):
         session: Session,
         on_result: Callable[[Result], None],
         on_step: Callable[[Job[Result]], None] = lambda job: None,
+        on_end: Callable[[], None] = lambda: None,
     ) -> None:
-        self._session, self._on_result, self._on_step = session, on_result, on_step
+        self._session, self._on_result, self._on_step, self._on_end = session, on_result, on_step, on_end
         self._visit = session.visit
         self.job: Job[Result] | None = None
         self.notice = Notice()
         self._report_due = False
         self._delivered: Job[Result] | None = None
         self._status = html(styles={"flex": "1 1 120px"}, align="center")
-        self._bar = row(self._status, button("Cancel", self.cancel), gap=10, visible=False)
+        self.bar = row(self._status, button("Cancel", self.cancel), gap=10, visible=False)
 
     @property
     def running(self) -> bool:
@@ -60,6 +62,7 @@ class JobProgress(Generic[Result]):
         except InputError as refusal:
             self.job = None
             self.notice.fail(refusal)
+            self._on_end()
         else:
             self._session.soon(partial(self._report, job))
 
@@ -73,7 +76,7 @@ class JobProgress(Generic[Result]):
         job, self.job = self.job, None
         if job:
             POOL.cancel(job)
-        self._bar.visible = self._report_due = False
+        self.bar.visible = self._report_due = False
         self.notice.clear()
 
     def _changed(self, job: Job[Result]) -> None:
@@ -98,7 +101,7 @@ class JobProgress(Generic[Result]):
         if job is not self.job or job is self._delivered:
             return
         ended = job.ended
-        self._bar.visible = not ended
+        self.bar.visible = not ended
         if ended:
             self._delivered = job
         else:
@@ -110,6 +113,8 @@ class JobProgress(Generic[Result]):
                 self._deliver(job)
         except Exception as error:
             self.notice.fail(error)
+        if ended:
+            self._on_end()
 
     def _deliver(self, job: Job[Result]) -> None:
         if job.error:
@@ -121,7 +126,7 @@ class JobProgress(Generic[Result]):
             self._on_result(job.result)
 
     def __panel__(self) -> pn.Column:
-        return pn.Column(self._bar, self.notice, sizing_mode="stretch_width", margin=0)
+        return stack(self.bar, self.notice)
 
 
 def _status_html(job: Job[Any]) -> str:

@@ -51,7 +51,7 @@ class Session:
         if self.served:
             _helpers.submit(work).add_done_callback(lambda future: self.soon(lambda: then(future)))
         else:
-            self._now(lambda: then(outcome(work)))
+            self._now(lambda: then(attempt(work)))
 
     def _now(self, callback: Callable[[], None]) -> None:
         try:
@@ -61,7 +61,7 @@ class Session:
                 pn.io.push_notebook(self.layout)
 
 
-def outcome(work: Callable[[], Value]) -> Future[Value]:
+def attempt(work: Callable[[], Value]) -> Future[Value]:
     """Do `work` in this thread, and keep its result or its error."""
     future: Future[Value] = Future()
     try:

@@ -13,21 +13,16 @@ from ratescape.models.rates import RateDistribution
 from ratescape.models.substitution import SubstitutionModel
 from ratescape.runtime.errors import InputError
 from ratescape.simulation import simulate_pairs
-from ratescape_explorer.shell.controls import Control, select, slider
+from ratescape_explorer.shell.controls import Control, control, select
 
 Settings = TypeVar("Settings", bound=param.Parameterized)
 
-NO_SCRIPT = "# There is no result to reproduce yet.\n"
 _LEAST_FREQ = 0.01
 
 
-def snapshot(view: Settings, kind: type[Settings]) -> Settings:
-    """A copy of the settings that `view` inherits from `kind`, which no control can change.
-
-    A result is computed from a snapshot and keeps it. Its headline, downloads and script then read the
-    result alone, so they agree however the controls have moved since.
-    """
-    return kind(**{name: getattr(view, name) for name in kind.param if name != "name"})
+def snapshot(live: param.Parameterized, kind: type[Settings], **changes: Any) -> Settings:
+    """A copy of the settings that `live` inherits from `kind`, which no control can change."""
+    return kind(**{name: getattr(live, name) for name in kind.param if name != "name"} | changes)
 
 
 def keep_apart(view: param.Parameterized, selector: str, names: Sequence[str]) -> None:
@@ -84,36 +79,24 @@ class ModelSettings(param.Parameterized):
 
     def model_controls(self) -> list[Any]:
         """The model, then κ and the four π, which show only for models that have them."""
-        kappa = slider(self.param.kappa)
-        bounds: dict[str, Any] = {
-            "start": _LEAST_FREQ,
-            "end": round(1 - 3 * _LEAST_FREQ, 2),
-            "step": 0.01,
-            "margin": 0,
-        }
+        kappa = control(self.param.kappa)
+        span = {"start": _LEAST_FREQ, "end": round(1 - 3 * _LEAST_FREQ, 2), "step": 0.01}
         freqs = [
-            Control("slider", label=f"π({base})", value=freq, **bounds)
-            for base, freq in zip("ACGT", self.freqs, strict=True)
+            Control("slider", partial(self._move_freq, index), label=f"π({base})", **span)
+            for index, base in enumerate("ACGT")
         ]
-        showing = False
-
-        def move(index: int, event: param.parameterized.Event) -> None:
-            if not showing:
-                self.freqs = rebalanced(self.freqs, index, event.new)
 
         def show(*_events: object) -> None:
-            nonlocal showing
-            showing = True
             kappa.visible = bool(DNA_MODELS[self.model].parameters)
             for widget, freq in zip(freqs, self.freqs, strict=True):
                 widget.param.update(value=freq, visible=not DNA_MODELS[self.model].equal_freqs)
-            showing = False
 
-        for index, widget in enumerate(freqs):
-            widget.param.watch(partial(move, index), "value")
         self.param.watch(show, ["model", "freqs"])
         show()
         return [select(self.param.model), kappa, *freqs]
+
+    def _move_freq(self, index: int, value: float) -> None:
+        self.freqs = rebalanced(self.freqs, index, value)
 
 
 class TruthSettings(param.Parameterized):
@@ -132,12 +115,12 @@ class TruthSettings(param.Parameterized):
         """The expression for `truth()`, for snippets."""
         return f"RateDistribution({list(self.truth().rates)}, [{self.weight1!r}, 1 - {self.weight1!r}])"
 
-    def truth_controls(self) -> list[Any]:
-        return [slider(self.param[name]) for name in self.TRUTH]
+    def truth_controls(self) -> list[Control]:
+        return [control(self.param[name]) for name in self.TRUTH]
 
 
 @dataclass(frozen=True)
-class Experiment:
+class Pairs:
     """Pairs from a known truth. `seed` is None for infinite data."""
 
     model: SubstitutionModel
@@ -152,9 +135,9 @@ class Experiment:
 
 
 class PairSettings(ModelSettings, TruthSettings):
-    """Pairs of sequences, sampled or infinite. A page gives `distance` and `sites` their ranges."""
+    """Pairs of sequences, sampled or infinite. A page gives `sites` its range."""
 
-    distance = param.Number()
+    distance = param.Number(default=0.2, bounds=(0.01, 3), step=0.01, label="Branch t")
     sites = param.Integer()
     data = param.Selector(objects={"Sampled": "sampled", "Infinite": "infinite"})
     seed = param.Integer(default=1, bounds=(0, 2**32), softbounds=(0, 100), label="Seed")
@@ -162,11 +145,16 @@ class PairSettings(ModelSettings, TruthSettings):
     def distances(self) -> tuple[float, ...]:
         return (self.distance,)
 
-    def experiment(self) -> Experiment:
-        seed = self.seed if self.data == "sampled" else None
-        return Experiment(self.substitution_model(), self.distances(), self.truth(), self.sites, seed)
+    def data_controls(self) -> list[Any]:
+        """The number of sites, and whether they are sampled, and if so the seed."""
+        seed = control(self.param.seed, visible=self.param.data.rx() == "sampled")
+        return [self.param.sites, self.param.data, seed]
 
-    def experiment_python(self) -> str:
+    def pairs(self) -> Pairs:
+        seed = self.seed if self.data == "sampled" else None
+        return Pairs(self.substitution_model(), self.distances(), self.truth(), self.sites, seed)
+
+    def pairs_python(self) -> str:
         """Lines for snippets, which import what they need and set `model`, `distances`, `truth`, `curves`."""
         design = f"model, distances, truth, {self.sites}"
         source, curves = "likelihood.pairs import PairCurves", f"PairCurves.expected({design})"

@@ -1,21 +1,21 @@
 """Copy link, Download and Show Python."""
 
 from base64 import b64encode
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from concurrent.futures import Future
 from functools import partial
 from typing import Any
 
+import pandas as pd
 import param
 from panel.custom import JSComponent
 
 from ratescape.runtime.csv_text import csv_text
 from ratescape.runtime.errors import InputError
 from ratescape_explorer.shell.notice import Notice
+from ratescape_explorer.shell.part import Downloads
 from ratescape_explorer.shell.session import Session
 from ratescape_explorer.shell.text import asset
-
-Downloads = Mapping[str, Callable[[], Any]]
 
 # On a slow network, each chunk of a download shows the page that its connection is alive.
 _CHUNK_BYTES = 200_000
@@ -62,7 +62,7 @@ class ShareBar(JSComponent):
 
 
 def file_bytes(content: Any) -> bytes:
-    """Bytes as they are, text as UTF-8, and a pandas table as CSV."""
+    """Bytes as they are, text as UTF-8, and a table, or its columns by title, as CSV."""
     if isinstance(content, bytes):
         return content
-    return (content if isinstance(content, str) else csv_text(content)).encode()
+    return (content if isinstance(content, str) else csv_text(pd.DataFrame(content))).encode()

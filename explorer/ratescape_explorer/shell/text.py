@@ -31,6 +31,11 @@ def html(markup: str = "", **options: Any) -> pn.pane.HTML:
     return _Text(markup, disable_math=True, **_styled(options))
 
 
+def note(text: str) -> pn.pane.HTML:
+    """Plain text in small print, such as a caption."""
+    return html(f'<p class="caption">{escape(text)}</p>', margin=(2, 0, 4, 0))
+
+
 def maths(markup: str = "", **options: Any) -> pn.pane.LaTeX:
     """Our own HTML, with TeX between dollar signs. Never a user's text."""
     return pn.pane.LaTeX(markup, renderer="katex", **_styled(options))

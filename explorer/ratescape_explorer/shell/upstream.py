@@ -11,8 +11,6 @@ from typing import Any
 import bokeh.io.doc as bokeh_doc
 import panel.io.document as panel_document
 from bokeh.document.events import DocumentPatchedEvent, MessageSentEvent
-from panel.io.state import state
-from panel.util import edit_readonly
 from tornado.websocket import WebSocketClosedError
 
 
@@ -84,16 +82,6 @@ def ignore_closed_tabs() -> None:
 
     for name in "asyncio", "tornado.application", "bokeh.server.views.ws", "panel.io.document":
         logging.getLogger(name).addFilter(matters)
-
-
-def stop_sharing_busy(page: Any) -> None:
-    """A Material page follows the server's `busy` flag, so each visitor's events would reach them all."""
-    with edit_readonly(page):
-        page.busy = False  # panel-material-ui 0.16 follows through a reference, which this ends
-    watchers = getattr(page, "_busy_watchers", [])  # and 0.18 through these
-    while watchers:
-        state.param.unwatch(watchers.pop())
-    page._watch_busy = lambda: None
 
 
 def allow_return(session: Any, on_return: Callable[[], None]) -> None:

@@ -1,8 +1,9 @@
 """The page's presets and symbols."""
 
 from itertools import pairwise
-from typing import Any
 
+from ratescape.analysis.diagnostics import Diagnostics
+from ratescape_explorer.pages.fit.settings import opening
 from ratescape_explorer.shell.lessons import Lesson
 
 SYMBOLS = {
@@ -20,27 +21,26 @@ SYMBOLS = {
 }
 
 
-def _launch(view: Any) -> None:
-    view.launch()
+def _room(found: Diagnostics) -> float:
+    assert found.ceiling
+    return float(found.ceiling.log_likelihood - found.fit.log_likelihood)
 
 
-def _room(view: Any) -> float:
-    return float(view.diagnostics.ceiling.log_likelihood - view.fit.log_likelihood)
+def _six_are_three(found: Diagnostics) -> bool:
+    three = opening().fit
+    same = abs(found.fit.log_likelihood - three.log_likelihood) < 0.01
+    return same and found.fit.distribution.distinct().classes == 3 and _room(found) < 0.1
 
 
-def _six_are_three(view: Any) -> bool:
-    three = view.opening().fit
-    same = abs(view.fit.log_likelihood - three.log_likelihood) < 0.01
-    return same and view.fit.distribution.distinct().classes == 3 and _room(view) < 0.1
+def _gamma_wins(found: Diagnostics) -> bool:
+    scan = found.fit.scan
+    return bool(
+        scan and scan.chosen == "G4" and 0 < scan["R3"].log_likelihood - scan["G4"].log_likelihood < 1
+    )
 
 
-def _gamma_wins(view: Any) -> bool:
-    scan = view.fit.scan
-    return bool(scan.chosen == "G4" and 0 < scan["R3"].log_likelihood - scan["G4"].log_likelihood < 1)
-
-
-def _wrong_q_hides_a_class(view: Any) -> bool:
-    fit, right = view.fit, view.opening().fit
+def _wrong_q_hides_a_class(found: Diagnostics) -> bool:
+    fit, right = found.fit, opening().fit
     return (
         fit.distribution.distinct().classes == 2
         and (round(fit.rates[-1], 1), round(right.rates[-1], 1)) == (1.9, 2.8)
@@ -57,7 +57,6 @@ LESSONS = (
         "tree no number of classes could gain 0.1. A table of six different rates would only mean that an "
         "optimiser had stopped early.",
         _six_are_three,
-        _launch,
     ),
     Lesson(
         "Let BIC choose",
@@ -66,7 +65,6 @@ LESSONS = (
         "The gamma, G4. Three free classes gain less than 1 in log-likelihood for three more parameters. "
         "With 12 sequences each site says little about its rate, so different shapes fit alike.",
         _gamma_wins,
-        _launch,
     ),
     Lesson(
         "A wrong Q",
@@ -75,7 +73,6 @@ LESSONS = (
         "Less. Two classes merge, and the fastest rate falls from 2.8 to 1.9, because JC misses repeated "
         "transitions at fast sites. It fits worse by over 500, but converges just as well.",
         _wrong_q_hides_a_class,
-        _launch,
     ),
     Lesson(
         "200 taxa",
@@ -83,8 +80,7 @@ LESSONS = (
         {"data": "16s-200", "model": "GTR+F+R6"},
         "They are too few. The data tell all six apart, and the ceiling is still more than 50 higher. More "
         "sequences sharpen each site’s likelihood curve, which more sites cannot do.",
-        lambda view: view.diagnostics.distinguishable_classes == 6 and _room(view) > 50,
-        _launch,
+        lambda found: found.distinguishable_classes == 6 and _room(found) > 50,
     ),
     Lesson(
         "1028 taxa",
@@ -93,13 +89,13 @@ LESSONS = (
         {"data": "16s-1028", "model": "K80{1.5}+R5", "branch_lengths": "fixed", "tab": "models"},
         "Far from it. $D(r)$ rises above 0 between every two classes, and the ceiling is more than 1000 "
         "higher. With so many sequences, each site shows its rate too sharply for five values to serve.",
-        lambda view: _room(view) > 1000 and _rises_between_classes(view),
-        _launch,
+        lambda found: _room(found) > 1000 and _rises_between_classes(found),
     ),
 )
 
 
-def _rises_between_classes(view: Any) -> bool:
-    ceiling, rates = view.diagnostics.ceiling, view.fit.rates
+def _rises_between_classes(found: Diagnostics) -> bool:
+    ceiling, rates = found.ceiling, found.fit.rates
+    assert ceiling
     rising = [rate for rate, slope in zip(ceiling.grid, ceiling.start_gradient, strict=True) if slope > 1]
     return all(any(slow < rate < fast for rate in rising) for slow, fast in pairwise(rates))

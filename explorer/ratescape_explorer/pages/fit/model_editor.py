@@ -1,15 +1,16 @@
 """Menus that write the model string. The string is the setting: typing in it moves the menus."""
 
 from contextlib import suppress
-from typing import Any
 
 import param
 
 from ratescape.fitting.model_strings import ModelSpec, parse_model
 from ratescape.models.dna import DNA_MODELS
+from ratescape.runtime import limits
 from ratescape.runtime.errors import InputError
 from ratescape.site_models import FAMILIES, OneRate
-from ratescape_explorer.shell.controls import field, select, slider, switch
+from ratescape_explorer.shell.controls import SHORT_LABEL, control, select
+from ratescape_explorer.shell.view import View
 
 _SCAN = "scan"
 _FAMILY_OF = {family.WORD: family for family in FAMILIES}
@@ -23,18 +24,19 @@ class ModelEditor(param.Parameterized):
 
     matrix = param.Selector(default="GTR", objects=list(DNA_MODELS), label="Substitutions")
     rates = param.Selector(objects={"Compare all models": _SCAN, **_RATE_PARTS}, label="Rates")
-    classes = param.Integer(default=4, bounds=(1, None), softbounds=(1, 12), label="Classes k")
+    classes = param.Integer(
+        default=4, bounds=(1, limits.CLASSES.value), softbounds=(1, 12), label="Classes k"
+    )
     invariant = param.Boolean(label="Invariable sites too (+I)")
 
-    def __init__(self, view: Any) -> None:
+    def __init__(self, view: View) -> None:
         super().__init__()
         self._view, self._reading = view, False
         self._spec: ModelSpec = parse_model(view.param.model.default)
-        self._classes, self._most = slider(self.param.classes), slider(view.param.max_classes)
-        self._invariant = switch(self.param.invariant)
-        narrow = {"stylesheets": ["label .caption { min-width: 0 !important; }"]}
-        menus = select(self.param.matrix), select(self.param.rates, **narrow)
-        self.controls = [*menus, self._classes, self._most, self._invariant, field(view.param.model)]
+        self._classes, self._most = control(self.param.classes), control(view.param.max_classes)
+        self._invariant = control(self.param.invariant)
+        menus = select(self.param.matrix), select(self.param.rates, stylesheets=[SHORT_LABEL])
+        self.controls = [*menus, self._classes, self._most, self._invariant, view.param.model]
         self._read()
         view.param.watch(self._read, ["model", "scan"])
         self.param.watch(self._write, ["matrix", "rates", "classes", "invariant"])

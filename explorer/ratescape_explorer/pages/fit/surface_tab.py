@@ -1,24 +1,25 @@
 """Sliders that start at the fit, what moving them costs, and the surface over the rates of two classes."""
 
+import math
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
+import panel as pn
 import param
 
 from ratescape.analysis.class_surfaces import ClassSurfaces, movable_classes, rate_span
-from ratescape.analysis.diagnostics import Diagnostics
 from ratescape.analysis.result import Fit
 from ratescape.likelihood.curves import log_likelihood
 from ratescape.likelihood.surfaces import Surface
-from ratescape.runtime.arrays import Floats
-from ratescape_explorer.pages.fit.tabs import Draw, Tab
+from ratescape_explorer.pages.fit.settings import FitSettings
+from ratescape_explorer.pages.fit.tabs import Tab
 from ratescape_explorer.pages.fit.trial import Trial
 from ratescape_explorer.plots.fit.surface import class_surface_sketch, subscript
 from ratescape_explorer.plots.sketch import LivePlot
 from ratescape_explorer.plots.style import ESTIMATE, START
-from ratescape_explorer.shell.controls import Control, button, toggle
+from ratescape_explorer.shell.controls import SHORT_LABEL, Control, button
 from ratescape_explorer.shell.layout import column, row, stack
 from ratescape_explorer.shell.text import html
 from ratescape_explorer.words.markup import caption
@@ -30,189 +31,134 @@ _FIT, _SLIDERS = replace(ESTIMATE, label="Fit"), replace(START, label="Sliders")
 
 
 @dataclass(frozen=True)
-class Origin:
-    """Where the sliders start."""
+class TrialSurface:
+    """The surface over a `pair` of classes, through the `trial`. `fitted` is where the sliders start."""
 
-    fit: Fit
-    trial: Trial
-
-    @classmethod
-    def of(cls, fit: Fit) -> "Origin":
-        return cls(fit, Trial(fit.substitution_model, movable_classes(fit)))
-
-
-@dataclass(frozen=True)
-class Scene:
-    origin: Origin
+    fitted: Trial
     pair: tuple[int, int]
     trial: Trial
     log_likelihood: float
     surface: Surface
-    unreadable: bool
 
 
-@dataclass(frozen=True)
-class Slider:
-    """Moves one value of a trial. With `notches` it steps through those, and otherwise from 0 to 1."""
+class SurfaceTab(Tab[TrialSurface]):
+    key, title = "surface", "Surface and sliders"
 
-    kind: str
-    index: int
-    control: Control
-    notches: Floats | None
-
-
-class SurfaceTab(Tab):
-    def __init__(self, view: Any) -> None:
-        super().__init__(view)
-        self.scene: Scene | None = None
-        self._origin: Origin | None = None
-        self._surfaces: tuple[object, ClassSurfaces] | None = None
-        self._sliders: list[Slider] = []
-        self._showing = False
+    def build(self) -> pn.Column:
+        view = self.view
+        self._fitted = lru_cache(maxsize=1)(lambda fit: Trial(fit.substitution_model, movable_classes(fit)))
+        self._surfaces = lru_cache(maxsize=1)(
+            lambda fit, pair: ClassSurfaces(fit.curves, self._fitted(fit).distribution, pair)
+        )
+        self._sliders: dict[tuple[str, int], Control] = {}
+        self._sliders_for: object = None
         self._plot = LivePlot("surface", on_click=self._click)
         self._cost, self._held, self._controls = html(styles={"min-height": "46px"}), html(), stack()
         self._reset = button("Back to the fit", lambda: view.param.update(trial=""), align="start")
-        left = column(toggle(view.param.mode), self._plot.pane, basis=400, grow=3)
-        self.layout.objects = [
-            self._held,
-            row(left, column(self._cost, self._controls, self._reset, basis=290, grow=2)),
-        ]
+        left = column(view.param.mode, self._plot, basis=400, grow=3)
+        right = column(self._cost, self._controls, self._reset, basis=290, grow=2)
+        return stack(self._held, row(left, right), margin=(6, 0))
 
-    def prepare(self, found: Diagnostics, coarse: bool) -> Draw:
-        if self._origin is None or self._origin.fit is not found.fit:
-            self._origin = Origin.of(found.fit)
-        origin, view = self._origin, self.view
-        text = view.trial
-        trial, count = origin.trial.read(text), origin.trial.distribution.classes
-        first, second = min(view.first_class, count) - 1, min(view.second_class, count) - 1
+    def compute(self, settings: FitSettings, coarse: bool) -> TrialSurface:
+        fit, fitted = settings.fit, self._fitted(settings.fit)
+        trial, count = fitted.read(settings.trial), fitted.distribution.classes
+        first, second = min(settings.first_class, count) - 1, min(settings.second_class, count) - 1
         pair = first, second if second != first else (first + 1) % count
-        if self._surfaces is None or self._surfaces[0] != (origin, pair):
-            self._surfaces = (origin, pair), ClassSurfaces(found.fit.curves, origin.trial.distribution, pair)
-        surface = self._surfaces[1].through(
-            trial.distribution, trial.model, profile=view.mode == "profile", coarse=coarse
+        surface = self._surfaces(fit, pair).through(
+            trial.distribution, trial.model, profile=settings.mode == "profile", coarse=coarse
         )
-        value = log_likelihood(found.fit.curves.at(model=trial.model), trial.distribution)
-        return partial(
-            self._draw, Scene(origin, pair, trial, value, surface, bool(text) and trial is origin.trial)
-        )
+        value = log_likelihood(fit.curves.at(model=trial.model), trial.distribution)
+        return TrialSurface(fitted, pair, trial, value, surface)
 
-    def _draw(self, scene: Scene) -> None:
-        before, self.scene = self.scene, scene
-        if before is None or (before.origin, before.pair) != (scene.origin, scene.pair):
-            self._build_controls(scene)
-        moved = scene.trial != scene.origin.trial
-        marks = {_FIT: scene.origin.trial.distribution, _SLIDERS: scene.trial.distribution if moved else None}
-        sketch = class_surface_sketch(scene.surface, scene.pair, marks, scene.log_likelihood, height=420)
-        self._plot.show(sketch)
-        self._cost.object = _cost(scene)
-        self._held.object = caption(_held(scene.origin.fit, self.view.mode))
+    def draw(self, settings: FitSettings, tried: TrialSurface) -> None:
+        if self._sliders_for != (settings.fit, tried.pair):
+            self._sliders_for = settings.fit, tried.pair
+            self._build_controls(settings.fit, tried.fitted, tried.pair)
+        moved = tried.trial != tried.fitted
+        marks = {_FIT: tried.fitted.distribution, _SLIDERS: tried.trial.distribution if moved else None}
+        self._plot.show(
+            class_surface_sketch(tried.surface, tried.pair, marks, tried.log_likelihood, height=420)
+        )
+        self._cost.object = _cost(settings, tried)
+        self._held.object = caption(_held(settings.fit, settings.mode))
         self._reset.disabled = not moved
-        self._show_values()
+        # From the newest trial rather than the one drawn, so that a slider never jumps back in a drag.
+        newest = tried.fitted.read(self.view.trial)
+        for (kind, index), slider in self._sliders.items():
+            if not math.isclose(slider.value, value := newest.values(kind)[index], rel_tol=1e-9):
+                slider.value = value
 
-    def _build_controls(self, scene: Scene) -> None:
-        fitted, curves, self._sliders = scene.origin.trial, scene.origin.fit.curves, []
-        for j in scene.pair:
-            rate = fitted.distribution.rates[j]
-            self._add("rates", j, f"Rate γ{subscript(j + 1)}", _notches(rate, *rate_span(curves, rate)))
-            self._add("weights", j, f"Weight f{subscript(j + 1)}")
+    def _build_controls(self, fit: Fit, fitted: Trial, pair: tuple[int, int]) -> None:
+        self._sliders = {}
+
+        def add(kind: str, index: int, label: str, ends: tuple[float, float] | None = None) -> None:
+            """A slider with `ends` is logarithmic. The others are for shares of 1."""
+            value = fitted.values(kind)[index]
+            span = _notches(value, *ends) if ends else {"start": 0.001, "end": 0.999, "step": 0.001}
+            move = partial(self._move, kind, index)
+            self._sliders[kind, index] = Control("slider", move, label=label, value=value, **span)
+
+        for j in pair:
+            add("rates", j, f"Rate γ{subscript(j + 1)}", rate_span(fit.curves, fitted.distribution.rates[j]))
+            add("weights", j, f"Weight f{subscript(j + 1)}")
         for j, name in enumerate(fitted.model.family.parameters):
             value = fitted.model.parameters[j]
             label = name.replace("kappa", "κ").replace("_", " ") if len(name) != 2 else "↔".join(name)
             high = max(_PARAMETER_REACH * value, 1.0)
-            self._add(
-                "parameters",
-                j,
-                f"Ratio {label}",
-                _notches(value, max(value / _PARAMETER_REACH, high / 1e3), high),
-            )
+            add("parameters", j, f"Ratio {label}", (max(value / _PARAMETER_REACH, high / 1e3), high))
         for j, base in enumerate("" if fitted.model.family.equal_freqs else "ACGT"):
-            self._add("freqs", j, f"π({base})")
+            add("freqs", j, f"π({base})")
         choices = [f"Class {j + 1}" for j in range(fitted.distribution.classes)]
+        look = {"choices": choices, "width": 138, "stylesheets": [SHORT_LABEL]}
         choosers = [
-            Control("select", label=label, choices=choices, value=j, width=138, stylesheets=[_SHORT_LABEL])
-            for label, j in zip(("Across", "Up"), scene.pair, strict=True)
+            Control("select", partial(self._choose, pair, axis), label=label, value=pair[axis], **look)
+            for axis, label in enumerate(("Across", "Up"))
         ]
-        for chooser, name in zip(choosers, ("first_class", "second_class"), strict=True):
-            chooser.param.watch(partial(self._choose, name), "value")
-        self._controls.objects = [row(*choosers, gap=10), *(slider.control for slider in self._sliders)]
+        self._controls.objects = [row(*choosers, gap=10), *self._sliders.values()]
 
-    def _choose(self, name: str, event: param.parameterized.Event) -> None:
+    def _choose(self, pair: tuple[int, int], axis: int, chosen: int) -> None:
         """Choosing the class that is on the other axis swaps the two."""
-        assert self.scene is not None
-        numbers = dict(zip(("first_class", "second_class"), (j + 1 for j in self.scene.pair), strict=True))
-        swapped = {key: numbers[name] if value == event.new + 1 else value for key, value in numbers.items()}
-        self.view.param.update(swapped | {name: event.new + 1})
+        classes = [pair[axis] if j == chosen else j for j in pair]
+        classes[axis] = chosen
+        self.view.param.update(first_class=classes[0] + 1, second_class=classes[1] + 1)
 
-    def _add(self, kind: str, index: int, label: str, notches: Floats | None = None) -> None:
-        if notches is None:
-            control = Control("slider", label=label, value=0.5, start=0.001, end=0.999, step=0.001, margin=0)
-        else:
-            control = Control("slider", label=label, value=0, choices=[f"{x:.3g}" for x in notches], margin=0)
-        self._sliders.append(Slider(kind, index, control, notches))
-        control.param.watch(partial(self._slide, self._sliders[-1]), "value")
-
-    def _present(self) -> Trial:
-        assert self.scene is not None
-        return self.scene.origin.trial.read(self.view.trial)
-
-    def _try(self, trial: Trial) -> None:
+    def _move(self, kind: str, index: int, value: float) -> None:
         """The sliders of one fit stay on the screen for a moment after another has arrived."""
-        if self.scene and self.scene.origin.fit is self.view.fit:
-            self.view.trial = str(trial)
-
-    def _slide(self, slider: Slider, event: param.parameterized.Event) -> None:
-        if not self._showing:
-            value = event.new if slider.notches is None else slider.notches[event.new]
-            self._try(self._present().moved(slider.kind, slider.index, value))
+        if self.outcome and self.outcome.settings.fit is self.view.fit:
+            self.view.trial = str(self.outcome.result.fitted.read(self.view.trial).moved(kind, index, value))
 
     def _click(self, across: float, up: float) -> None:
-        assert self.scene is not None
-        first, second = self.scene.pair
-        self._try(self._present().moved("rates", first, across).moved("rates", second, up))
+        assert self.result
+        with param.parameterized.batch_call_watchers(self.view):
+            for index, rate in zip(self.result.pair, (across, up), strict=True):
+                self._move("rates", index, rate)
 
-    def _show_values(self) -> None:
-        """From the newest trial rather than the one drawn, so that a slider never jumps back in a drag."""
-        trial, self._showing = self._present(), True
-        for slider in self._sliders:
-            value, notches = trial.values(slider.kind)[slider.index], slider.notches
-            if notches is not None:
-                slider.control.value = int(np.abs(notches - value).argmin())
-            elif abs(slider.control.value - value) > 1e-9:
-                slider.control.value = value
-        self._showing = False
-
-    def python(self, found: Diagnostics) -> str:
-        if self.scene is None:
-            return "plots.class_surface_plot(fit)"
-        classes = tuple(j + 1 for j in self.scene.pair)
-        plot = f"plots.class_surface_plot(tried, {classes}, profile={self.view.mode == 'profile'})"
+    def python(self, settings: FitSettings, tried: TrialSurface) -> str:
+        classes = tuple(j + 1 for j in tried.pair)
+        plot = f"plots.class_surface_plot(tried, {classes}, profile={settings.mode == 'profile'})"
         return (
-            f"values = {str(self.scene.trial)!r}\n"
+            f"values = {str(tried.trial)!r}\n"
             'tried = ratescape.fit(fit.inputs.alignment, fit.fitted_tree, values, "fixed", '
-            f"min_bases={found.fit.inputs.options.min_bases})\n"
+            f"min_bases={settings.fit.inputs.options.min_bases})\n"
             f"print(tried.log_likelihood - fit.log_likelihood)\n{plot}"
         )
 
-    def shown(self, found: Diagnostics) -> dict[str, Any]:
-        assert self.scene is not None
-        return {"tried.log_likelihood": self.scene.log_likelihood}
+    def shown(self, settings: FitSettings, tried: TrialSurface) -> dict[str, Any]:
+        return {"tried.log_likelihood": tried.log_likelihood}
 
 
-_SHORT_LABEL = "label .caption { min-width: 0 !important; }"
-
-
-def _notches(value: float, low: float, high: float) -> Floats:
+def _notches(value: float, low: float, high: float) -> dict[str, Any]:
     """Even in the logarithm, with one notch exactly on `value`."""
     notches = np.geomspace(low, high, 2 * _NOTCHES + 1)
     notches[np.abs(notches - value).argmin()] = value
-    return notches
+    return {"stops": notches.tolist(), "start": notches.min(), "end": notches.max(), "step": 0}
 
 
-def _cost(scene: Scene) -> str:
-    change = scene.log_likelihood - scene.origin.fit.log_likelihood
-    if scene.unreadable:
+def _cost(settings: FitSettings, tried: TrialSurface) -> str:
+    change = tried.log_likelihood - settings.fit.log_likelihood
+    if settings.trial and tried.trial is tried.fitted:
         text = "The link’s slider values do not suit this fit, and were left out."
-    elif scene.trial == scene.origin.trial:
+    elif tried.trial == tried.fitted:
         text = "Move a slider, or click the surface, to see what it costs."
         if abs(change) >= _LEAST_SHOWN:  # free classes stand in for a continuous gamma
             text = f"These classes {'gain' if change > 0 else 'cost'} {abs(change):,.2f} already. {text}"
@@ -221,7 +167,7 @@ def _cost(scene: Scene) -> str:
     else:
         text = f"This {'gains' if change > 0 else 'costs'} <b>{abs(change):,.2f}</b> in log-likelihood."
     return f'<p class="lead" role="status">{text}</p>' + caption(
-        f"Log-likelihood {scene.log_likelihood:,.3f}"
+        f"Log-likelihood {tried.log_likelihood:,.3f}"
     )
 
 

@@ -1,78 +1,84 @@
 """The views of a result. Each is built when first opened, and redrawn only when what it shows has changed."""
 
-from collections.abc import Callable
 from functools import partial
 from html import escape
 from typing import Any
 
-import param
+import panel as pn
 
 from ratescape.analysis.diagnostics import Diagnostics
+from ratescape.analysis.exports import exports
+from ratescape_explorer.pages.fit.settings import SLIDERS, FitSettings
 from ratescape_explorer.plots import fit as plots
+from ratescape_explorer.report import report_html
 from ratescape_explorer.shell.controls import Control, button
 from ratescape_explorer.shell.layout import column, plot, row, stack
-from ratescape_explorer.shell.text import html
+from ratescape_explorer.shell.part import Downloads, Part, Result
+from ratescape_explorer.shell.text import html, note
 from ratescape_explorer.words import fit as words
-from ratescape_explorer.words.markup import caption
 
-Draw = Callable[[], object]
+Panes = list[pn.viewable.Viewable]
 
 
-class Tab:
-    """`prepare` computes off the page, and returns what puts its work on the page."""
+class Tab(Part[FitSettings, Result]):
+    """Its `python` is the end of the page's script, in terms of `fit` and `plots`."""
 
-    def __init__(self, view: Any) -> None:
-        self.view = view
-        self.layout = stack(margin=(6, 0))
-        self._prepared: object = None
+    follows = ("diagnostics", "site", *SLIDERS, "mode")
 
-    def prepare(self, found: Diagnostics, coarse: bool) -> Draw:
-        subject = self.subject(found)
-        if subject == self._prepared:
-            return lambda: None
-        parts, self._prepared = self.parts(found), subject
-        return partial(self.layout.param.update, objects=parts)
+    def refresh(self, *, wait: bool = False) -> None:
+        if self.view.diagnostics:
+            super().refresh(wait=wait)
+
+    def show(self, settings: FitSettings, result: Result) -> None:
+        """The headline changes together with the tab beneath it."""
+        self.view.headline.object, self.view.results.visible = words.headline(settings.fit), True
+        super().show(settings, result)
+
+    def downloads(self, settings: FitSettings, result: Result) -> Downloads:
+        return {"report.html": partial(report_html, settings.diagnostics), **exports(settings.fit)}
+
+
+class StillTab(Tab[Panes]):
+    """Has nothing to drag, so its panes are made afresh, whenever its `subject` changes."""
+
+    def build(self) -> pn.Column:
+        self._made: tuple[object, Panes] = None, []
+        return stack(margin=(6, 0))
 
     def subject(self, found: Diagnostics) -> object:
-        """What the tab depends on."""
         return found.fit
 
-    def parts(self, found: Diagnostics) -> list[Any]:
+    def panes(self, found: Diagnostics) -> Panes:
         raise NotImplementedError
 
-    def python(self, found: Diagnostics) -> str:
-        """The end of the snippet, in terms of `fit` and `plots`."""
-        raise NotImplementedError
+    def compute(self, settings: FitSettings, coarse: bool) -> Panes:
+        if (subject := self.subject(settings.diagnostics)) != self._made[0]:
+            self._made = subject, self.panes(settings.diagnostics)
+        return self._made[1]
 
-    def shown(self, found: Diagnostics) -> dict[str, Any]:
-        return {}
+    def draw(self, settings: FitSettings, panes: Panes) -> None:
+        if self.layout.objects != panes:
+            self.layout.objects = panes
 
 
-class RatesTab(Tab):
-    def __init__(self, view: Any) -> None:
-        super().__init__(view)
-        self._verdict = html(styles={"min-height": "21px"})
+class RatesTab(StillTab):
+    key, title, lead_lines = "rates", "Rates", 1
 
-    def prepare(self, found: Diagnostics, coarse: bool) -> Draw:
-        draw_parts, verdict = super().prepare(found, coarse), words.verdict(found)
-
-        def draw() -> None:
-            self._verdict.object = verdict
-            draw_parts()
-
-        return draw
+    def draw(self, settings: FitSettings, panes: Panes) -> None:
+        self.lead.object = words.verdict(settings.diagnostics)
+        super().draw(settings, panes)
 
     def subject(self, found: Diagnostics) -> object:
         return found.fit, found.alternative
 
-    def parts(self, found: Diagnostics) -> list[Any]:
+    def panes(self, found: Diagnostics) -> Panes:
         fit, against = found.fit, [found.alternative] if found.alternative else []
         pictures = (
             plots.classes_plot(fit, found.uncertainty, height=290),
             plots.distribution_plot(fit, found.uncertainty, against=against, height=290),
         )
         return [
-            self._verdict,
+            self.lead,
             row(*(column(plot(picture)) for picture in pictures)),
             row(
                 column(html(words.estimates_table(found)), basis=440),
@@ -80,28 +86,29 @@ class RatesTab(Tab):
             ),
         ]
 
-    def python(self, found: Diagnostics) -> str:
-        uncertainty = "None" if found.refusal else "fit.uncertainty()"
+    def python(self, settings: FitSettings, panes: Panes) -> str:
+        uncertainty = "None" if settings.diagnostics.refusal else "fit.uncertainty()"
         return (
             f"uncertainty = {uncertainty}\n"
             "plots.classes_plot(fit, uncertainty) + plots.distribution_plot(fit, uncertainty)"
         )
 
-    def shown(self, found: Diagnostics) -> dict[str, Any]:
-        return {"uncertainty.band_high": found.uncertainty.band_high} if found.uncertainty else {}
+    def shown(self, settings: FitSettings, panes: Panes) -> dict[str, Any]:
+        uncertainty = settings.diagnostics.uncertainty
+        return {"uncertainty.band_high": uncertainty.band_high} if uncertainty else {}
 
 
-class ModelsTab(Tab):
+class ModelsTab(StillTab):
+    key, title = "models", "Models and ceiling"
+
     def subject(self, found: Diagnostics) -> object:
         return found.fit, found.ceiling
 
-    def parts(self, found: Diagnostics) -> list[Any]:
+    def panes(self, found: Diagnostics) -> Panes:
         ceiling = [html(words.ceiling(found), margin=(6, 0, 0, 0))]
         if found.ceiling:
-            ceiling += [
-                plot(plots.gradient_plot(found.fit, found.ceiling, height=260)),
-                html(caption(words.GRADIENT_CAPTION)),
-            ]
+            gradient = plots.gradient_plot(found.fit, found.ceiling, height=260)
+            ceiling += [plot(gradient), note(words.GRADIENT_CAPTION)]
         if (scan := found.fit.scan) is None:
             offer = "Only one model was fitted. A scan fits every k and the baselines, and chooses."
             compare = button("Compare all models", self.view.compare)
@@ -110,54 +117,49 @@ class ModelsTab(Tab):
                 *ceiling,
             ]
         names = [fit.name for fit in scan.fits]
-        chooser = Control(
-            "select", label="Model on show", choices=names, value=names.index(found.fit.name), width=230
-        )
-
-        def choose(event: param.parameterized.Event) -> None:
-            self.view.chosen = names[event.new]
-
-        chooser.param.watch(choose, "value")
+        listed = {"label": "Model on show", "choices": names, "value": names.index(found.fit.name)}
+        chooser = Control("select", lambda at: self.view.param.update(chosen=names[at]), width=230, **listed)
         return [
             row(html(f"<p>{escape(scan.reason)}</p>", styles={"flex": "1 1 400px"}), chooser),
             row(
                 column(plot(plots.criteria_plot(scan)), basis=400, grow=3),
-                column(
-                    plot(plots.ladder_plot(scan, height=260)),
-                    html(caption(words.LADDER_CAPTION)),
-                    grow=2,
-                ),
+                column(plot(plots.ladder_plot(scan, height=260)), note(words.LADDER_CAPTION), grow=2),
             ),
             html(words.models_table(scan), margin=(8, 0)),
             html(words.ladder_table(scan), margin=(8, 0)),
             *ceiling,
         ]
 
-    def python(self, found: Diagnostics) -> str:
-        comparison = "plots.criteria_plot(scan) + plots.ladder_plot(scan) + " if found.fit.scan else ""
+    def python(self, settings: FitSettings, panes: Panes) -> str:
+        comparison = "plots.criteria_plot(scan) + plots.ladder_plot(scan) + " if settings.fit.scan else ""
         return f"ceiling = fit.ceiling()\n{comparison}plots.gradient_plot(fit, ceiling)"
 
-    def shown(self, found: Diagnostics) -> dict[str, Any]:
-        return {"ceiling.log_likelihood": found.ceiling.log_likelihood} if found.ceiling else {}
+    def shown(self, settings: FitSettings, panes: Panes) -> dict[str, Any]:
+        ceiling = settings.diagnostics.ceiling
+        return {"ceiling.log_likelihood": ceiling.log_likelihood} if ceiling else {}
 
 
-class TreeTab(Tab):
-    def parts(self, found: Diagnostics) -> list[Any]:
+class TreeTab(StillTab):
+    key, title = "tree", "Tree"
+
+    def panes(self, found: Diagnostics) -> Panes:
         return [html(words.tree_caption(found.fit)), plot(plots.tree_plot(found.fit))]
 
-    def python(self, found: Diagnostics) -> str:
+    def python(self, settings: FitSettings, panes: Panes) -> str:
         return "plots.tree_plot(fit)"
 
-    def shown(self, found: Diagnostics) -> dict[str, Any]:
-        return {"fit.tree": found.fit.tree}
+    def shown(self, settings: FitSettings, panes: Panes) -> dict[str, Any]:
+        return {"fit.tree": settings.fit.tree}
 
 
-class DetailsTab(Tab):
-    def parts(self, found: Diagnostics) -> list[Any]:
+class DetailsTab(StillTab):
+    key, title = "details", "Details"
+
+    def panes(self, found: Diagnostics) -> Panes:
         return [html(words.details(found.fit) + words.credit(found.fit))]
 
-    def python(self, found: Diagnostics) -> str:
+    def python(self, settings: FitSettings, panes: Panes) -> str:
         return 'fit.iqtree["model"], fit.raxml_model'
 
-    def shown(self, found: Diagnostics) -> dict[str, Any]:
-        return {"fit.raxml_model": found.fit.raxml_model}
+    def shown(self, settings: FitSettings, panes: Panes) -> dict[str, Any]:
+        return {"fit.raxml_model": settings.fit.raxml_model}

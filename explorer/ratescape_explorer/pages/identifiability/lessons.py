@@ -1,10 +1,9 @@
 """The identifiability page's lessons and symbols."""
 
-from typing import Any
-
 import numpy as np
 
-from ratescape.identifiability import f81_twins
+from ratescape.identifiability import check_pair, f81_twins
+from ratescape_explorer.pages.identifiability.survey import Rivalry
 from ratescape_explorer.shell.lessons import Lesson
 
 SYMBOLS = {
@@ -20,35 +19,37 @@ SYMBOLS = {
 }
 
 
-def _halving_fails(view: Any) -> bool:
-    ridge = view.scene.landscape.ridge
+def _halving_fails(rivalry: Rivalry) -> bool:
+    ridge = rivalry.landscape.ridge
     first_twin = ridge.first_rates[ridge.twins][0]
-    pairs = view.scene.settings.experiment()
-    lighter, heavier = (f81_twins(pairs.model, 1, pairs.truth, weight=weight).low for weight in (0.3, 0.31))
-    return not view.scene.comparison.twins and round(first_twin, 2) == 0.85 and lighter < 0.5 < heavier
+    model, truth = rivalry.landscape.curves.model, rivalry.comparison.truth
+    lighter, heavier = (f81_twins(model, 1, truth, weight=weight).low for weight in (0.3, 0.31))
+    return not rivalry.comparison.twins and round(first_twin, 2) == 0.85 and lighter < 0.5 < heavier
 
 
-def _second_pair_decides(view: Any) -> bool:
-    scene = view.scene
+def _second_pair_decides(rivalry: Rivalry) -> bool:
     return (
-        len(scene.marks) == 2 and not scene.landscape.ridge.twins.any() and 100 < scene.comparison.sites < 120
+        len(rivalry.marks) == 2
+        and not rivalry.landscape.ridge.twins.any()
+        and 100 < rivalry.comparison.sites < 120
     )
 
 
-def _weight_restores_the_twin(view: Any) -> bool:
-    comparison = view.scene.comparison
-    return len(view.scene.marks) == 2 and comparison.twins and round(comparison.rival.weights[0], 2) == 0.27
+def _weight_restores_the_twin(rivalry: Rivalry) -> bool:
+    comparison = rivalry.comparison
+    return len(rivalry.marks) == 2 and comparison.twins and round(comparison.rival.weights[0], 2) == 0.27
 
 
-def _takes_billions(view: Any) -> bool:
-    comparison = view.scene.comparison
+def _takes_billions(rivalry: Rivalry) -> bool:
+    comparison = rivalry.comparison
     rival = (*comparison.rival.rates, comparison.rival.weights[0])
     near = np.allclose(rival, (0.38, 1.22, 0.5), atol=0.01)
-    return near and round(comparison.sites / 1e9, 1) == 1.5 and view.verdicts.on_truth.identifiable
+    verdict = check_pair(comparison.rival_model, comparison.rival_distances, 2, truth=comparison.truth)
+    return near and round(comparison.sites / 1e9, 1) == 1.5 and verdict.identifiable
 
 
-def _merging_marks_are_hopeless(view: Any) -> bool:
-    return len(view.scene.marks) == 3 and round(view.scene.comparison.sites / 1e11) == 7
+def _merging_marks_are_hopeless(rivalry: Rivalry) -> bool:
+    return len(rivalry.marks) == 3 and round(rivalry.comparison.sites / 1e11) == 7
 
 
 LESSONS = (

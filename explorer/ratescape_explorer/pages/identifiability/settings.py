@@ -26,7 +26,7 @@ class IdentifiabilitySettings(PairSettings):
     rival_rate = param.Number(default=0.1, bounds=(0, TOP_RATE), step=0.01, label="Rate γ₁*")
     rival_weight = param.Number(default=0.5, bounds=(0.01, 0.99), step=0.01, label="Weight f*")
     adjusts = param.Selector(objects={"Adjusts γ₂*": "rate", "Adjusts γ₂* and f*": "both"})
-    distance = param.Number(default=0.5, bounds=(0.01, 3), step=0.01, label="Distance t")
+    distance = param.Number(default=0.5, label="Distance t")
     distance2 = param.Number(default=0.0, bounds=(0, 3), step=0.01, label="Second t")
     sites = Count(default=50_000, stops=[1000, 10_000, 50_000, 10**6, 10**7], label="Sites n")
     data = param.Selector(objects={"Infinite": "infinite", "Sampled": "sampled"})

@@ -12,8 +12,8 @@ from ratescape.identifiability.verdicts import FEASIBLE_SITES
 from ratescape.models.rates import RateDistribution
 from ratescape.runtime.arrays import Floats
 from ratescape.runtime.tables import Cell, from_rows, html_table
-from ratescape_explorer.pages.identifiability.scene import MOST_TREE_CLASSES, Scene
 from ratescape_explorer.pages.identifiability.settings import TOP_RATE
+from ratescape_explorer.pages.identifiability.survey import MOST_TREE_CLASSES, Rivalry
 from ratescape_explorer.plots.identifiability import LOOK_ALIKE, RIVAL
 from ratescape_explorer.plots.style import SERIES, TRUTH, Role
 from ratescape_explorer.words.markup import base_table, caption
@@ -52,10 +52,10 @@ TREES_LEAD = (
 )
 
 
-def lead(scene: Scene) -> str:
-    comparison, marks = scene.comparison, len(scene.marks)
+def lead(rivalry: Rivalry, *, pin_zero: bool) -> str:
+    comparison, marks = rivalry.comparison, len(rivalry.marks)
     equations = "only 1 equation" if marks == 1 else f"only {marks} equations"
-    freedom = "γ₂* and f*" if scene.weight is None else "γ₂*"
+    freedom = "γ₂* and f*" if rivalry.weight is None else "γ₂*"
     if comparison.twins:
         badge = _badge("impossible", "Impossible to tell apart.")
         text = (
@@ -70,33 +70,29 @@ def lead(scene: Scene) -> str:
         hopeless = comparison.sites > FEASIBLE_SITES
         words = "Possible in principle, hopeless in practice." if hopeless else "Possible to tell apart."
         badge = _badge("hopeless" if hopeless else "feasible", words)
-        text = f"It would take <b>{spoken_count(comparison.sites)} sites</b>. {_why_no_twin(scene)}"
-    if (
-        scene.settings.pin_zero
-        and min(comparison.rival.rates) > 0
-        and sign_changes(comparison.truth, comparison.rival)
-    ):
+        text = f"It would take <b>{spoken_count(comparison.sites)} sites</b>. {_why_no_twin(rivalry)}"
+    if pin_zero and min(comparison.rival.rates) > 0 and sign_changes(comparison.truth, comparison.rival):
         text += " But this rival has no class at rate 0, so the pin rules it out."
     return f'<p class="lead">{badge} {text}</p>'
 
 
-def _why_no_twin(scene: Scene) -> str:
-    marks = len(scene.marks)
-    if marks == 2 and scene.weight is not None:
+def _why_no_twin(rivalry: Rivalry) -> str:
+    marks = len(rivalry.marks)
+    if marks == 2 and rivalry.weight is not None:
         return "Adjusting γ₂* alone cannot meet both equations, but a rival that also adjusts f* might."
     if marks > 1:
-        freedom = "γ₂* and f*" if scene.weight is None else "γ₂* alone"
+        freedom = "γ₂* and f*" if rivalry.weight is None else "γ₂* alone"
         equations = "both equations" if marks == 2 else f"all {marks} equations"
         return f"At this γ₁*, the rival cannot meet {equations} by adjusting {freedom}."
-    experiment, rival = scene.settings.experiment(), scene.comparison.rival
-    family = f81_twins(experiment.model, experiment.distances[0], experiment.truth, weight=rival.weights[0])
+    curves, truth, rival = rivalry.landscape.curves, rivalry.comparison.truth, rivalry.comparison.rival
+    family = f81_twins(curves.model, curves.lengths[0], truth, weight=rival.weights[0])
     if rival.rates[0] < family.one_rate:
         return f"Twins with this f* need γ₁* above {family.low:.3f}: below it, no γ₂* is fast enough."
     return "With this f*, γ₁* is too high for a twin: even γ₂* = 0 leaves too many changes."
 
 
-def patterns(scene: Scene) -> str:
-    comparison = scene.comparison
+def patterns(rivalry: Rivalry) -> str:
+    comparison = rivalry.comparison
     design = pair_design(comparison.rival_model, comparison.rival_distances)
     saturated = max(design.seemingly_infinite_rate, TOP_RATE)
     tables = ""
@@ -109,7 +105,7 @@ def patterns(scene: Scene) -> str:
     note = " (rounding)" if comparison.sites == math.inf and difference else ""
     pairs = " in either pair" if len(comparison.truth_tables) > 1 else ""
     # Adding 0 turns a rounded -0 into 0.
-    lead = round(scene.lead, 4) + 0.0
+    lead = round(rivalry.lead, 4) + 0.0
     return (
         f'<div class="patterns">{tables}</div>'
         f"<p>The chances of the 16 site patterns differ by at most <b>{difference:.2g}</b>{pairs}{note}. "
@@ -130,9 +126,11 @@ def _pattern_table(
     return base_table(table, ".5f", Markup(title))
 
 
-def surface_caption(scene: Scene) -> str:
+def surface_caption(rivalry: Rivalry) -> str:
     kind = (
-        "Profile: f* is maximised out" if scene.weight is None else f"Slice: f* is held at {scene.weight:g}"
+        "Profile: f* is maximised out"
+        if rivalry.weight is None
+        else f"Slice: f* is held at {rivalry.weight:g}"
     )
     return caption(f"{kind}. Click to move the rival.")
 

@@ -1,25 +1,24 @@
 """The duality theorem as a computation, and the geometry of Figure 5, for two models side by side."""
 
-from collections.abc import Mapping
 from functools import cache, partial
 from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import panel as pn
 
 from ratescape.data.alignment import BASES
 from ratescape.mixtures import duality, project
 from ratescape.mixtures.duality_theorem import DEFAULT_FREQS, WITH_FREQS, Duality
 from ratescape.mixtures.geometry import Projection
 from ratescape.runtime.arrays import Floats
-from ratescape_explorer.pages.mixtures.part import Part
-from ratescape_explorer.pages.mixtures.settings import MixtureSettings
+from ratescape_explorer.pages.mixtures.settings import MixtureSettings as Settings
 from ratescape_explorer.pages.mixtures.twins import twin_downloads
 from ratescape_explorer.plots.mixtures import hulls_plot
-from ratescape_explorer.shell.controls import select, switch
+from ratescape_explorer.shell.controls import control, select
 from ratescape_explorer.shell.layout import column, group, plot, row, workbench
-from ratescape_explorer.shell.share import Downloads
+from ratescape_explorer.shell.part import Downloads, Part
 from ratescape_explorer.shell.text import html, maths
 
 _SIDES = ("left", "right")
@@ -34,43 +33,38 @@ _STORY = (
 )
 
 
-class DualityPart(Part):
-    key, title = "duality", "Duality"
+class DualityPart(Part[Settings, list[Projection]]):
+    key, title, lead_lines = "duality", "Duality", 1
 
-    def build(self) -> Any:
+    def build(self) -> pn.Row:
         view = self.view
         self._panes = [(html(styles={"min-height": "64px"}), plot(), html(margin=(4, 0))) for _ in _SIDES]
-        self._shared = switch(view.param.shared_freqs)
-        self.pictures: list[Projection] = []
-        self.follow(view.DUALITY, self._compute, self._draw)
+        self._shared = control(view.param.shared_freqs)
         self.say("A model has twins or a linear test, never both.", "Do the two topologies’ hulls overlap?")
-        self.lead.styles = {}
         controls = [
             group("Models", select(view.param.left), select(view.param.right), self._shared),
             maths(_STORY, margin=(8, 0)),
         ]
         return workbench(controls, self.lead, row(*(column(*panes) for panes in self._panes)))
 
-    def _compute(self, settings: MixtureSettings, _coarse: bool) -> list[Projection]:
+    def compute(self, settings: Settings, coarse: bool) -> list[Projection]:
         return [_solved(getattr(settings, side), settings.shared_freqs) for side in _SIDES]
 
-    def _draw(self, _settings: MixtureSettings, pictures: list[Projection]) -> None:
+    def draw(self, settings: Settings, pictures: list[Projection]) -> None:
         for (verdict, hulls, proof), picture in zip(self._panes, pictures, strict=True):
-            if verdict.object != (
-                markup := f"<h2>{picture.result.model}</h2><p>{picture.result.summary}</p>"
-            ):
+            markup = f"<h2>{picture.result.model}</h2><p>{picture.result.summary}</p>"
+            if verdict.object != markup:
                 verdict.object, hulls.object, proof.object = (
                     markup,
                     hulls_plot(picture),
                     _proof(picture.result),
                 )
         self._shared.visible = any(picture.result.model in WITH_FREQS for picture in pictures)
-        self.pictures = pictures
 
-    def python(self) -> str:
+    def python(self, settings: Settings, pictures: list[Projection]) -> str:
         left, right = (
             repr(picture.result.model) + ", shared_freqs=False" * (not picture.result.shared_freqs)
-            for picture in self.pictures
+            for picture in pictures
         )
         return f"""\
 from ratescape import mixtures
@@ -83,14 +77,12 @@ print(left.summary, right.summary, sep="\\n")
 hulls_plot(mixtures.project(left)) + hulls_plot(mixtures.project(right))
 """
 
-    def shown(self) -> Mapping[str, Any]:
-        return {
-            f"{side}.summary": each.result.summary for side, each in zip(_SIDES, self.pictures, strict=True)
-        }
+    def shown(self, settings: Settings, pictures: list[Projection]) -> dict[str, Any]:
+        return {f"{side}.summary": each.result.summary for side, each in zip(_SIDES, pictures, strict=True)}
 
-    def downloads(self) -> Downloads:
-        files: dict[str, Any] = {}
-        for result in (picture.result for picture in self.pictures):
+    def downloads(self, settings: Settings, pictures: list[Projection]) -> Downloads:
+        files: Downloads = {}
+        for result in (picture.result for picture in pictures):
             if result.twin:
                 files |= twin_downloads(result.twin, f"{result.model}-")
             elif result.test is not None:

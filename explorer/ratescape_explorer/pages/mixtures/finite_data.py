@@ -1,83 +1,62 @@
 """Finite data: how often each method finds the true tree."""
 
-from collections.abc import Iterator, Mapping
-from functools import partial
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-import pandas as pd
+import panel as pn
 
 from ratescape.mixtures import critical_alpha, tree_recovery_steps
 from ratescape.mixtures.edges import states_of
 from ratescape.mixtures.finite_data import TreeRecovery
 from ratescape.runtime.progress import Step
 from ratescape.runtime.tables import html_table
-from ratescape_explorer.pages.mixtures.part import Part, caption
+from ratescape_explorer.pages.mixtures.settings import MixtureSettings as Settings
 from ratescape_explorer.plots.mixtures import recovery_key, recovery_plot
 from ratescape_explorer.plots.sketch import LivePlot
-from ratescape_explorer.shell.controls import button, slider
-from ratescape_explorer.shell.jobs import Job
-from ratescape_explorer.shell.layout import column, group, row, stack, workbench
-from ratescape_explorer.shell.notice import StaleMarker
-from ratescape_explorer.shell.progress import JobProgress
-from ratescape_explorer.shell.settings import NO_SCRIPT
-from ratescape_explorer.shell.share import Downloads
-from ratescape_explorer.shell.text import html
+from ratescape_explorer.shell.controls import button
+from ratescape_explorer.shell.layout import column, group, row, workbench
+from ratescape_explorer.shell.part import Downloads, JobPart
+from ratescape_explorer.shell.text import html, note
 
 SITES = (1000, 10_000, 100_000)
 
 
-class FiniteDataPart(Part):
+class FiniteDataPart(JobPart[Settings, TreeRecovery]):
     key, title = "finite", "Finite data"
+    design = ("model", "c", "x", "replicates", "seed")
 
-    def build(self) -> Any:
+    def build(self) -> pn.Row:
         view = self.view
-        self.study: TreeRecovery | None = None
-        self._launched: dict[str, object] | None = None
         self._plots = [LivePlot(f"{sites} sites") for sites in SITES]
         self._key, self._table = html(), html(margin=(8, 0))
-        self._stale = StaleMarker(view, view.FINITE)
-        self._progress: JobProgress[TreeRecovery] = JobProgress(view.session, self._draw, self._step)
-        plots = row(*(column(each.pane, basis=240) for each in self._plots), gap=8)
-        self._results = stack(self._key, plots, self._table)
-        self.run_if_stale()
-        self.while_shown((), self.run_if_stale)
-        run = button("Run", self._run, variant="contained", align="start")
+        plots = row(*(column(each, basis=240) for each in self._plots), gap=8)
+        self.results.extend([self._key, plots, self._table])
+        self.results.param.watch(self._announce, "visible")
+        run = button("Run", self.run, variant="contained", align="start")
         controls = [
             group("True mixture", *view.mirror_controls(alpha=False)),
-            group("Experiment", slider(view.param.replicates), slider(view.param.seed), run, self._progress),
-            caption(
+            group("Experiment", view.param.replicates, view.param.seed, run, self.progress),
+            note(
                 "All methods see the same samples, and a tie shares the credit, so guessing scores 1/3. "
                 "The upright line is the critical α. Under CFN there is no linear test."
             ),
         ]
-        return workbench(controls, self._stale, self.lead, self._results)
+        return workbench(controls, self.lead, self.results)
 
-    def run_if_stale(self) -> None:
-        job = self._progress.job
-        if job is None or job.status == "cancelled" or self._launched != self._stale.settings():
-            self._run()
-
-    def _run(self) -> None:
-        # The last study would pass for this one while it waits.
-        self.study, self._results.visible = None, False
+    def _announce(self, _event: object) -> None:
         self.say("How often does each method find the true tree?", "The plots fill in as samples are fitted.")
-        self._launched = self._stale.settings()
-        self._stale.fresh()
-        self._progress.start(partial(_study_steps, *self._launched.values()))
 
-    def _step(self, job: Job[TreeRecovery]) -> None:
-        if job.step and job.step.result:
-            self._draw(job.step.result())
+    def steps(self, settings: Settings) -> Iterator[Step[TreeRecovery]]:
+        model, c, x = settings.model, settings.c, settings.x
+        samples = {"sites": SITES, "replicates": settings.replicates, "seed": settings.seed}
+        return tree_recovery_steps(model, c=c, x=x, alphas=_alphas(model, c, x), **samples)
 
-    def _draw(self, study: TreeRecovery) -> None:
-        if self.study and self.study.found is study.found:
-            return
-        self.study, self._results.visible = study, True
+    def draw(self, settings: Settings, study: TreeRecovery) -> None:
         for live, sites in zip(self._plots, study.sites, strict=True):
             live.show(recovery_plot.sketch(study, sites, legend=False))
         self._key.object = recovery_key(study)
-        table = pd.DataFrame(study.columns()).rename(columns={"alpha": "α"})
+        table = study.table().rename(columns={"alpha": "α"})
         self._table.object = html_table(table, {"sites": ",", **dict.fromkeys(study.methods, ".0%")})
         shares = ", ".join(
             f"{method} {share:.0%}"
@@ -89,13 +68,12 @@ class FiniteDataPart(Part):
             f"{50 / study.replicates**0.5:.0f} percentage points.",
         )
 
-    def python(self) -> str:
-        if not (study := self.study):
-            return NO_SCRIPT
+    def python(self, settings: Settings, study: TreeRecovery) -> str:
         model, c, x, replicates, seed = study.model, study.c, study.x, study.replicates, study.seed
         return f"""\
 import holoviews as hv
 from ratescape import mixtures
+from ratescape_explorer.pages.mixtures.settings import MixtureSettings as Settings
 from ratescape_explorer.plots.mixtures import recovery_plot
 
 alphas = {_alphas(model, c, x)}
@@ -109,20 +87,15 @@ for method, share in zip(study.methods, study.found[:, -1, 1]):
 hv.Layout([recovery_plot(study, sites) for sites in study.sites])
 """
 
-    def shown(self) -> Mapping[str, Any]:
-        return {"study.found": self.study.found} if self.study else {}
+    def shown(self, settings: Settings, study: TreeRecovery) -> dict[str, Any]:
+        return {"study.found": study.found}
 
-    def downloads(self) -> Downloads:
-        return {"tree-recovery.csv": partial(pd.DataFrame, self.study.columns())} if self.study else {}
+    def downloads(self, settings: Settings, study: TreeRecovery) -> Downloads:
+        return {"tree-recovery.csv": study.table}
 
 
-def _alphas(model: Any, c: Any, x: Any) -> list[float]:
+def _alphas(model: str, c: float, x: float) -> list[float]:
     """Six values on both sides of the critical one."""
     top = 1 / states_of(model)
     reach = min(1.5 * critical_alpha(model, c, x), 0.99 * top) or top / 4
     return [float(f"{alpha:.3g}") for alpha in np.linspace(reach / 6, reach, 6)]
-
-
-def _study_steps(model: Any, c: Any, x: Any, replicates: Any, seed: Any) -> Iterator[Step[TreeRecovery]]:
-    alphas = _alphas(model, c, x)
-    return tree_recovery_steps(model, c=c, x=x, alphas=alphas, sites=SITES, replicates=replicates, seed=seed)

@@ -1,8 +1,11 @@
 """The mixtures page's lessons and symbols."""
 
-from typing import Any
-
 from ratescape.mixtures.distributions import TRUE_QUINTET
+from ratescape.mixtures.finite_data import TreeRecovery
+from ratescape.mixtures.geometry import Projection
+from ratescape.mixtures.transition import PhaseTransition
+from ratescape.mixtures.twins import Twin
+from ratescape_explorer.pages.mixtures.five_taxa import Chain
 from ratescape_explorer.shell.lessons import Lesson
 
 SYMBOLS = {
@@ -23,38 +26,32 @@ SYMBOLS = {
 }
 
 
-def _inconsistency_shrinks(view: Any) -> bool:
-    return bool(round(view.current.curves.critical_alpha, 3) == 0.019 and view.current.advantage < 0)
+def _inconsistency_shrinks(curves: PhaseTransition) -> bool:
+    (advantage,) = curves.differences[curves.alphas == 0.04, 2]
+    return bool(round(curves.critical_alpha, 3) == 0.019 and advantage < 0)
 
 
-def _unequal_twin(view: Any) -> bool:
-    twin = view.current.twin
+def _unequal_twin(twin: Twin) -> bool:
     internal = twin.first.changes[:, 4].round(2).tolist()
     return bool(twin.largest_difference < 1e-15 and internal == [0.11, 0.33])
 
 
-def _one_more_rate(view: Any) -> bool:
-    return [picture.result.verdict for picture in view.current.pictures] == ["test", "twin"]
+def _one_more_rate(pictures: list[Projection]) -> bool:
+    return [picture.result.verdict for picture in pictures] == ["test", "twin"]
 
 
-def _more_sites_mislead(view: Any) -> bool:
-    study = view.current.study
+def _more_sites_mislead(study: TreeRecovery) -> bool:
     likelihood, parsimony, two_components, linear = study.found[:, -1, 1]
     return bool(
         study.alphas[1] == 0.0343 and likelihood == parsimony == 0 and min(two_components, linear) >= 0.9
     )
 
 
-def _chain_sticks(view: Any) -> bool:
-    part = view.current
-    true = part.landscape.trees.index(TRUE_QUINTET)
-    slow = 0.5e9 < 1 / part.landscape.spectral_gap(part.sites) < 2e9
-    return bool(
-        slow
-        and len(part.path) > 2000
-        and true not in part.path
-        and part.landscape.target(part.sites)[true] > 0.9999
-    )
+def _chain_sticks(chain: Chain) -> bool:
+    landscape, sites, path = chain
+    true = landscape.trees.index(TRUE_QUINTET)
+    slow = 0.5e9 < 1 / landscape.spectral_gap(sites) < 2e9
+    return bool(slow and len(path) > 2000 and true not in path and landscape.target(sites)[true] > 0.9999)
 
 
 LESSONS = (
@@ -92,7 +89,6 @@ LESSONS = (
         "The two that allow for the mixture: the two-component fit and the linear test succeed at least "
         "nine times in ten. Homogeneous likelihood and parsimony fail every time.",
         _more_sites_mislead,
-        lambda view: view.current.run_if_stale(),
     ),
     Lesson(
         "A stuck chain",
@@ -102,6 +98,5 @@ LESSONS = (
         "No. It would need about a billion steps, because every way out leads downhill, and the valley "
         "deepens with each site. The flat trace looks like convergence.",
         _chain_sticks,
-        lambda view: view.current.run(),
     ),
 )

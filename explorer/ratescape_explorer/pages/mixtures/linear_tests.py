@@ -1,11 +1,11 @@
 """Linear tests, on a simulated mixture or on any four sequences of an alignment."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache, partial
 from html import escape
-from typing import Any
+from typing import Any, NamedTuple
 
-import pandas as pd
+import panel as pn
 
 from ratescape.data.alignment import Alignment
 from ratescape.data.alignment_files import read_alignment
@@ -17,17 +17,16 @@ from ratescape.mixtures.topologies import QUARTETS, T1
 from ratescape.runtime.errors import InputError
 from ratescape.runtime.progress import Step
 from ratescape.runtime.tables import html_table
-from ratescape_explorer.pages.mixtures.part import Part, caption
-from ratescape_explorer.pages.mixtures.settings import EVOLVED_UNDER, MixtureSettings
+from ratescape_explorer.pages.mixtures.settings import EVOLVED_UNDER
+from ratescape_explorer.pages.mixtures.settings import MixtureSettings as Settings
 from ratescape_explorer.plots.mixtures import scores_plot
 from ratescape_explorer.plots.sketch import LivePlot
-from ratescape_explorer.shell.controls import Control, select, slider, switch, toggle
+from ratescape_explorer.shell.controls import Control, select
 from ratescape_explorer.shell.layout import column, group, row, stack, workbench
+from ratescape_explorer.shell.part import NO_SCRIPT, Downloads, Part
 from ratescape_explorer.shell.picker import FilePicker
 from ratescape_explorer.shell.progress import JobProgress
-from ratescape_explorer.shell.settings import NO_SCRIPT
-from ratescape_explorer.shell.share import Downloads
-from ratescape_explorer.shell.text import html
+from ratescape_explorer.shell.text import html, note
 
 _SHORT, _LONG = 0.1, 0.5
 _LAKE = (
@@ -41,40 +40,40 @@ _RULES = {
 }
 _WEIGHTED = f"Lake’s invariant, weighted by the base frequencies of these four sequences. {_LAKE}"
 
-Outcome = tuple[Alignment | None, LinearTest | InputError | None]
+
+class Tested(NamedTuple):
+    """There is no alignment for a simulated mixture, and no test until one has been uploaded."""
+
+    alignment: Alignment | None
+    test: LinearTest | InputError | None
 
 
-class LinearTestsPart(Part):
+class LinearTestsPart(Part[Settings, Tested]):
     key, title = "tests", "Linear tests"
 
-    def build(self) -> Any:
+    def build(self) -> pn.Row:
         view = self.view
         self._plot, self._table, self._notes = LivePlot("scores"), html(margin=(8, 0)), html(margin=(8, 0))
-        self._listed: Alignment | None = None
-        self._refusal: InputError | None = None
-        self._drawing = False
-        self._taxa = [Control("select", label=f"Taxon {place + 1}", value=place) for place in range(4)]
-        for place, widget in enumerate(self._taxa):
-            widget.param.watch(partial(self._choose, place), "value")
+        self._taxa = [
+            Control("select", partial(self._choose, place), label=f"Taxon {place + 1}", value=place)
+            for place in range(4)
+        ]
         self._choosers = stack(*self._taxa)
         self._reading: JobProgress[Alignment | InputError] = JobProgress(view.session, self._use)
         self._upload = FilePicker(self._uploaded, self._use, label="Choose an alignment", margin=(6, 0))
         view.param.watch(self._forget_refusal, "source")
-        self._sampling = stack(slider(view.param.sites), slider(view.param.seed))
+        self._sampling = stack(view.param.sites, view.param.seed)
         self._simulation = stack(
             select(view.param.evolved),
-            slider(view.param.internal),
-            switch(view.param.infinite),
+            view.param.internal,
+            view.param.infinite,
             self._sampling,
-            caption(f"On 12|34. Leaves 1 and 4 have length {_LONG} and the others {_SHORT}, or the reverse."),
+            note(f"On 12|34. Leaves 1 and 4 have length {_LONG} and the others {_SHORT}, or the reverse."),
         )
-        bars = caption("Bars are 95% intervals. A wrong split has mean score 0, whatever the mixture.")
-        self._results = row(
-            column(self._plot.pane, bars, basis=300), column(self._table, self._notes, basis=420)
-        )
-        self._follower = self.follow(view.TESTS, self._compute, self._draw)
+        bars = note("Bars are 95% intervals. A wrong split has mean score 0, whatever the mixture.")
+        self._results = row(column(self._plot, bars, basis=300), column(self._table, self._notes, basis=420))
         data = select(view.param.source), self._simulation, self._upload, self._reading, self._choosers
-        controls = [group("Test", toggle(view.param.test)), group("Sequences", *data)]
+        controls = [group("Test", view.param.test), group("Sequences", *data)]
         return workbench(controls, self.lead, self._results)
 
     def _uploaded(self, upload: Upload) -> None:
@@ -84,48 +83,48 @@ class LinearTestsPart(Part):
     def _use(self, reading: Alignment | InputError | None) -> None:
         """Even a refused file replaces the last, so that one file's result never passes for another's."""
         self._reading.discard()
-        self._refusal = reading if isinstance(reading, InputError) else None
-        self.view.alignment = reading if isinstance(reading, Alignment) else None
-        if self.view.source == "yours":
-            self.view.quartet = (0, 1, 2, 3)
-        self._follower.refresh()
+        quartet = (0, 1, 2, 3) if self.view.source == "yours" else self.view.quartet
+        self.view.param.update(upload=reading, quartet=quartet)
 
     def _forget_refusal(self, _event: object) -> None:
-        self._refusal = None
         self._reading.notice.clear()
+        if isinstance(self.view.upload, InputError):
+            self.view.upload = None
 
-    def _choose(self, place: int, event: Any) -> None:
+    def _choose(self, place: int, chosen: int) -> None:
         """Choosing a taxon that is already in the quartet swaps the two."""
-        if self._listed and not self._drawing:
-            rows = _valid_rows(self.view.quartet, self._listed.n_taxa)
-            if event.new in rows:
-                rows[rows.index(event.new)] = rows[place]
-            rows[place] = event.new
-            self.view.quartet = tuple(rows)
+        rows = _valid_rows(self.view.quartet, len(self._taxa[place].choices))
+        if chosen in rows:
+            rows[rows.index(chosen)] = rows[place]
+        rows[place] = chosen
+        self.view.quartet = tuple(rows)
 
-    def _compute(self, settings: MixtureSettings, _coarse: bool) -> Outcome:
+    def compute(self, settings: Settings, coarse: bool) -> Tested:
         if settings.source == "simulated":
             mixture = Mixture.from_lengths(EVOLVED_UNDER[settings.evolved], T1, _lengths(settings.internal))
             data = mixture if settings.infinite else mixture.sample(settings.sites, seed=settings.seed)
-            return None, linear_test(data, settings.test)
-        alignment = self.view.alignment if settings.source == "yours" else _example(settings.source)
-        if alignment is None:
-            return None, self._refusal
+            return Tested(None, linear_test(data, settings.test))
+        alignment = settings.upload if settings.source == "yours" else _example(settings.source)
+        if not isinstance(alignment, Alignment):
+            return Tested(None, alignment)
         taxa = [alignment.names[index] for index in _valid_rows(settings.quartet, alignment.n_taxa)]
         try:
-            return alignment, linear_test(alignment, settings.test, taxa=taxa)
+            return Tested(alignment, linear_test(alignment, settings.test, taxa=taxa))
         except InputError as refusal:  # the visitor still needs the lists, to choose other taxa
-            return alignment if alignment.n_taxa >= 4 else None, refusal
+            return Tested(alignment if alignment.n_taxa >= 4 else None, refusal)
 
-    def _draw(self, settings: MixtureSettings, outcome: Outcome) -> None:
-        self._settings, (alignment, result) = settings, outcome
-        self.result = result if isinstance(result, LinearTest) else None
-        self._simulation.visible, self._sampling.visible = (
-            settings.source == "simulated",
-            not settings.infinite,
-        )
-        self._upload.visible, self._results.visible = settings.source == "yours", self.result is not None
-        self._list_taxa(alignment)
+    def draw(self, settings: Settings, tested: Tested) -> None:
+        alignment, result = tested
+        self._simulation.visible = settings.source == "simulated"
+        self._sampling.visible = not settings.infinite
+        self._upload.visible = settings.source == "yours"
+        self._results.visible = isinstance(result, LinearTest)
+        self._choosers.visible = alignment is not None
+        if alignment:
+            for widget, index in zip(
+                self._taxa, _valid_rows(settings.quartet, alignment.n_taxa), strict=True
+            ):
+                widget.param.update(choices=list(alignment.names), value=index)
         if result is None:
             self.say(
                 "Choose an alignment.", "FASTA, PHYLIP, NEXUS, Clustal or Stockholm, with four or more taxa."
@@ -133,19 +132,10 @@ class LinearTestsPart(Part):
         elif isinstance(result, InputError):
             self.say("The test cannot run.", escape(str(result)))
         else:
-            self._report(result)
+            self._report(settings.source, alignment, result)
 
-    def _list_taxa(self, alignment: Alignment | None) -> None:
-        self._choosers.visible, self._drawing = alignment is not None, True
-        if alignment:
-            rows = _valid_rows(self._settings.quartet, alignment.n_taxa)
-            for widget, index in zip(self._taxa, rows, strict=True):
-                widget.param.update(choices=list(alignment.names), value=index)
-        self._listed, self._drawing = alignment, False
-
-    def _report(self, result: LinearTest) -> None:
-        source = self._settings.source
-        of_file = f" of {escape(self._listed.source)}" if self._listed and source == "yours" else ""
+    def _report(self, source: str, alignment: Alignment | None, result: LinearTest) -> None:
+        of_file = f" of {escape(alignment.source)}" if alignment and source == "yours" else ""
         used = f"It used {result.sites:,.0f} sites{of_file}."
         self.say(escape(result.summary), "These are infinite data." if result.sites == float("inf") else used)
         self._plot.show(scores_plot.sketch(result))
@@ -158,24 +148,21 @@ class LinearTestsPart(Part):
             f"Sites with a gap or an ambiguous base in any of the four are left out.{escape(credit)}</p>"
         )
 
-    def python(self) -> str:
-        if not self.result:
+    def python(self, settings: Settings, tested: Tested) -> str:
+        if not isinstance(tested.test, LinearTest):
             return NO_SCRIPT
-        settings, taxa = self._settings, f", taxa={list(self.result.taxa)}"
-        if self._listed is None:
+        taxa = f", taxa={list(tested.test.taxa)}"
+        if tested.alignment is None:
             model, imports, taxa = EVOLVED_UNDER[settings.evolved], "", ""
             data = f"mixtures.Mixture.from_lengths({model!r}, {T1!r}, {_lengths(settings.internal)})"
-            data += (
-                "" if settings.infinite else f"\ndata = data.sample({settings.sites}, seed={settings.seed})"
-            )
+            if not settings.infinite:
+                data += f"\ndata = data.sample({settings.sites}, seed={settings.seed})"
         elif settings.source == "yours":
             imports = "from ratescape.data.alignment_files import read_alignment\n"
-            data = f"read_alignment({self._listed.source!r})"
+            data = f"read_alignment({tested.alignment.source!r})"
         else:
-            imports, data = (
-                "from ratescape.data.examples import example\n",
-                f"example({settings.source!r})[0]",
-            )
+            imports = "from ratescape.data.examples import example\n"
+            data = f"example({settings.source!r})[0]"
         return f"""\
 from ratescape import mixtures
 {imports}from ratescape_explorer.plots.mixtures import scores_plot
@@ -187,15 +174,12 @@ print(result.summary, "Sites:", result.sites)
 scores_plot(result)
 """
 
-    def shown(self) -> Mapping[str, Any]:
-        return (
-            {"result.scores": self.result.scores, "result.p_values": self.result.p_values}
-            if self.result
-            else {}
-        )
+    def shown(self, settings: Settings, tested: Tested) -> dict[str, Any]:
+        assert isinstance(tested.test, LinearTest)
+        return {"result.scores": tested.test.scores, "result.p_values": tested.test.p_values}
 
-    def downloads(self) -> Downloads:
-        return {"linear-test.csv": partial(pd.DataFrame, self.result.columns())} if self.result else {}
+    def downloads(self, settings: Settings, tested: Tested) -> Downloads:
+        return {"linear-test.csv": tested.test.table} if isinstance(tested.test, LinearTest) else {}
 
 
 @cache

@@ -12,7 +12,7 @@ from ratescape.mixtures.edges import STATES
 from ratescape.mixtures.five_taxa import DECOY_QUINTET
 from ratescape.mixtures.linear_tests import ASSUMPTIONS
 from ratescape.mixtures.twins import largest_twin_ratio
-from ratescape_explorer.shell.controls import Count, slider, toggle
+from ratescape_explorer.shell.controls import Control, Count, control
 
 CHAIN_STEPS = 2000
 EVOLVED_UNDER = {"JC": "JC", "K80": "K80{4}", "HKY": "HKY{4}+F{0.4,0.3,0.2,0.1}"}
@@ -26,13 +26,6 @@ _SOURCES = {
 
 
 class MixtureSettings(param.Parameterized):
-    MIRROR = ("model", "c", "x", "alpha")
-    TWINS = ("family", "a", "b", "weight", "spread")
-    TESTS = ("test", "source", "evolved", "internal", "sites", "infinite", "seed", "quartet")
-    DUALITY = ("left", "right", "shared_freqs")
-    FINITE = ("model", "c", "x", "replicates", "seed")
-    CHAIN = ("chain_sites", "start", "seed", "steps")
-
     model = param.Selector(default="JC", objects=list(STATES))
     c = param.Number(default=0.125, bounds=(0.01, 0.49), step=_STEP, label="Pendant C")
     x = param.Number(default=0.05, bounds=(0, 0.249), step=_STEP, label="Spread x")
@@ -52,6 +45,7 @@ class MixtureSettings(param.Parameterized):
     infinite = param.Boolean(default=False, label="Infinite data")
     seed = param.Integer(default=1, bounds=(0, 2**32), softbounds=(0, 100), label="Seed")
     quartet = param.NumericTuple(default=(0, 1, 7, 8), doc="Rows of the alignment, counted from 0.")
+    upload = param.Parameter(precedence=-1, doc="The visitor's alignment, or why it was refused.")
 
     left = param.Selector(default="CFN", objects=list(MODELS), label="Model on the left")
     right = param.Selector(default="JC", objects=list(MODELS), label="Model on the right")
@@ -77,18 +71,14 @@ class MixtureSettings(param.Parameterized):
 
     def mirror_controls(self, *, alpha: bool = True) -> list[Any]:
         controls = [
-            toggle(self.param.model),
+            self.param.model,
             self._limited("c", self._top_c, ["model"]),
             self._limited("x", lambda: self._top_x(self.c), ["model", "c"]),
         ]
         return [*controls, self._limited("alpha", self._top_alpha, ["model"])] if alpha else controls
 
     def twin_controls(self) -> list[Any]:
-        return [
-            self._limited("a", self._top_a, ["b", "weight"]),
-            slider(self.param.b),
-            slider(self.param.weight),
-        ]
+        return [self._limited("a", self._top_a, ["b", "weight"]), self.param.b, self.param.weight]
 
     def _top_c(self) -> float:
         return round(1 / STATES[self.model] - 0.01, 3)
@@ -102,10 +92,10 @@ class MixtureSettings(param.Parameterized):
     def _top_a(self) -> float:
         return _step_below(self.b * largest_twin_ratio(self.weight))
 
-    def _limited(self, name: str, top: Callable[[], float], limited_by: list[str]) -> Any:
+    def _limited(self, name: str, top: Callable[[], float], limited_by: list[str]) -> Control:
         # Watching first lengthens the slider before it is given a value that needs the room.
         self.param.watch(lambda *_: widget.param.update(end=top()), limited_by)
-        widget: Any = slider(self.param[name], end=top())
+        widget: Control = control(self.param[name], end=top())
         return widget
 
 

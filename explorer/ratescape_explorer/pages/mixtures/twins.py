@@ -1,20 +1,17 @@
 """Twins on different topologies: Theorem 5, and a twin under K3."""
 
-from collections.abc import Mapping
 from typing import Any
 
-import pandas as pd
+import panel as pn
 
 from ratescape.mixtures import cfn_twin, k3_twin
 from ratescape.mixtures.twins import K3_FLIPS, Twin
-from ratescape_explorer.pages.mixtures.part import Part
-from ratescape_explorer.pages.mixtures.settings import MixtureSettings
+from ratescape_explorer.pages.mixtures.settings import MixtureSettings as Settings
 from ratescape_explorer.plots.mixtures import mixture_plot, twin_plot
 from ratescape_explorer.plots.sketch import LivePlot
 from ratescape_explorer.plots.style import TWIN
-from ratescape_explorer.shell.controls import slider, toggle
 from ratescape_explorer.shell.layout import column, group, row, stack, workbench
-from ratescape_explorer.shell.share import Downloads
+from ratescape_explorer.shell.part import Downloads, Part
 from ratescape_explorer.shell.text import html, maths
 
 _STORIES = {
@@ -27,47 +24,40 @@ _STORIES = {
 }
 
 
-class TwinsPart(Part):
+class TwinsPart(Part[Settings, Twin]):
     key, title = "twins", "Twins"
 
-    def build(self) -> Any:
+    def build(self) -> pn.Row:
         view = self.view
-        self._first, self._second, self._patterns = (
-            LivePlot("first"),
-            LivePlot("second"),
-            LivePlot("patterns"),
-        )
-        self._sliders = {"CFN": stack(*view.twin_controls()), "K3": stack(slider(view.param.spread))}
+        self._first, self._second, self._patterns = map(LivePlot, ("first", "second", "patterns"))
+        self._sliders = {"CFN": stack(*view.twin_controls()), "K3": stack(view.param.spread)}
         self._story = maths(margin=(8, 0))
-        self.follow(view.TWINS, self._compute, self._draw)
         trees = row(
-            column(html("<h3>A mixture on 12|34</h3>"), self._first.pane),
-            column(html("<h3>Its twin on 14|23</h3>"), self._second.pane),
+            column(html("<h3>A mixture on 12|34</h3>"), self._first),
+            column(html("<h3>Its twin on 14|23</h3>"), self._second),
         )
-        controls = [group("Twin", toggle(view.param.family), *self._sliders.values()), self._story]
-        return workbench(controls, self.lead, trees, self._patterns.pane)
+        controls = [group("Twin", view.param.family, *self._sliders.values()), self._story]
+        return workbench(controls, self.lead, trees, self._patterns)
 
-    def _compute(self, settings: MixtureSettings, _coarse: bool) -> Twin:
+    def compute(self, settings: Settings, coarse: bool) -> Twin:
         if settings.family == "CFN":
             return cfn_twin(settings.a, settings.b, weight=settings.weight)
         return k3_twin(_flips(settings.spread))
 
-    def _draw(self, settings: MixtureSettings, twin: Twin) -> None:
-        self._settings, self.twin, family = settings, twin, twin.first.model
+    def draw(self, settings: Settings, twin: Twin) -> None:
         self._first.show(mixture_plot.sketch(twin.first))
         self._second.show(mixture_plot.sketch(twin.second, colour=TWIN.colour))
         self._patterns.show(twin_plot.sketch(twin))
-        self._story.object = _STORIES[family]
+        self._story.object = _STORIES[settings.family]
         for name, sliders in self._sliders.items():
-            sliders.visible = name == family
+            sliders.visible = name == settings.family
         self.say(
             "No method can tell these two topologies apart.",
             f"The largest difference over all {twin.first.probabilities.size} pattern probabilities is "
             f"{twin.largest_difference:.1e}, which is rounding error.",
         )
 
-    def python(self) -> str:
-        settings = self._settings
+    def python(self, settings: Settings, twin: Twin) -> str:
         cfn = f"cfn_twin({settings.a!r}, {settings.b!r}, weight={settings.weight!r})"
         k3 = f"k3_twin({_flips(settings.spread)})"
         return f"""\
@@ -80,11 +70,11 @@ print(f"Largest difference over {{twin.first.probabilities.size}} patterns:", tw
 mixture_plot(twin.first) + mixture_plot(twin.second) + twin_plot(twin)
 """
 
-    def shown(self) -> Mapping[str, Any]:
-        return {"twin.second.probabilities": self.twin.second.probabilities}
+    def shown(self, settings: Settings, twin: Twin) -> dict[str, Any]:
+        return {"twin.second.probabilities": twin.second.probabilities}
 
-    def downloads(self) -> Downloads:
-        return twin_downloads(self.twin)
+    def downloads(self, settings: Settings, twin: Twin) -> Downloads:
+        return twin_downloads(twin)
 
 
 def _flips(spread: float) -> list[tuple[float, float]]:
@@ -114,6 +104,6 @@ def twin_downloads(twin: Twin, prefix: str = "") -> Downloads:
         for branch, matrix in zip([*"1234", "internal"], matrices, strict=True)
     ]
     return {
-        f"{prefix}twin-patterns.csv": lambda: pd.DataFrame(patterns),
-        f"{prefix}twin-branches.csv": lambda: pd.DataFrame(rows),
+        f"{prefix}twin-patterns.csv": lambda: patterns,
+        f"{prefix}twin-branches.csv": lambda: rows,
     }

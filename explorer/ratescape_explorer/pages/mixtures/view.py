@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-import param
+import panel as pn
 
 from ratescape.data.alignment_files import read_alignment
 from ratescape.runtime.errors import InputError
@@ -13,28 +13,13 @@ from ratescape_explorer.pages.mixtures.finite_data import FiniteDataPart
 from ratescape_explorer.pages.mixtures.five_taxa import FiveTaxaPart
 from ratescape_explorer.pages.mixtures.lessons import LESSONS, SYMBOLS
 from ratescape_explorer.pages.mixtures.linear_tests import LinearTestsPart
-from ratescape_explorer.pages.mixtures.part import Part
 from ratescape_explorer.pages.mixtures.settings import MixtureSettings as Settings
 from ratescape_explorer.pages.mixtures.transition import TransitionPart
 from ratescape_explorer.pages.mixtures.twins import TwinsPart
-from ratescape_explorer.shell.controls import toggle
-from ratescape_explorer.shell.layout import stack
 from ratescape_explorer.shell.settings import keep_apart
-from ratescape_explorer.shell.share import Downloads
-from ratescape_explorer.shell.view import View
+from ratescape_explorer.shell.view import View, tab_selector
 
-_PARTS = {
-    part.key: part
-    for part in (TransitionPart, TwinsPart, LinearTestsPart, DualityPart, FiniteDataPart, FiveTaxaPart)
-}
-_NAMES = (
-    *Settings.MIRROR,
-    *Settings.TWINS,
-    *Settings.TESTS,
-    *Settings.DUALITY,
-    *Settings.FINITE,
-    *Settings.CHAIN,
-)
+_PARTS = (TransitionPart, TwinsPart, LinearTestsPart, DualityPart, FiniteDataPart, FiveTaxaPart)
 
 
 class MixturesView(Settings, View):
@@ -43,28 +28,26 @@ class MixturesView(Settings, View):
     Given an `alignment` (a path or a Biopython object), it opens on the linear tests of that.
     """
 
-    part = param.Selector(objects={part.title: key for key, part in _PARTS.items()})
+    part = tab_selector(_PARTS, "Part")
 
-    question = MIXTURES.question
-    symbols = SYMBOLS
-    lessons = LESSONS
-    linked = ("part", *dict.fromkeys(_NAMES))
+    question, symbols, lessons = MIXTURES.question, SYMBOLS, LESSONS
+    settings_class, parts, chooser = Settings, _PARTS, "part"
 
     def __init__(
         self, alignment: Any = None, *, link: Mapping[str, str] | None = None, **settings: Any
     ) -> None:
-        self.alignment = None if alignment is None else read_alignment(alignment)
         if alignment is not None:
             settings = {"part": "tests", "source": "yours", "quartet": (0, 1, 2, 3), **settings}
+            settings["upload"] = read_alignment(alignment)
         self._given = set(settings), set(link or ())
         super().__init__(link=link, **settings)
 
     @classmethod
     def warm_up(cls) -> None:
-        for part in _PARTS.keys() - {FiniteDataPart.key}:
-            cls(part=part)
+        for part in set(_PARTS) - {FiniteDataPart}:
+            cls(part=part.key)
 
-    def build(self) -> Any:
+    def build(self) -> pn.Column:
         moved, (by_caller, by_link) = self.keep_valid(), self._given
         if refused := sorted(moved.keys() & by_caller):
             raise InputError(f"Out of range beside the other settings: {', '.join(refused)}.")
@@ -73,29 +56,13 @@ class MixturesView(Settings, View):
             self.link_notice.show(
                 f"{self.link_notice.text}\nThe link was out of range: using {changes}.".strip()
             )
-        self.param.watch(self.keep_valid, [*self.MIRROR, *self.TWINS])
+        self.param.watch(self.keep_valid, ["model", "c", "x", "alpha", "a", "b", "weight"])
         keep_apart(self, "part", ["seed"])
         keep_apart(self, "source", ["quartet"])
-        self._parts: dict[str, Part] = {}
-        self._stage = stack()
-        self.param.watch(self._show_part, "part")
-        self._show_part()
-        return stack(toggle(self.param.part, margin=(2, 0, 6, 0)), self._stage)
+        return super().build()
 
-    def _show_part(self, *_events: object) -> None:
-        self.notice.clear()
-        if self.part not in self._parts:
-            self._parts[self.part] = _PARTS[self.part](self)
-            self._stage.append(self._parts[self.part].layout)
-        self.current: Any = self._parts[self.part]
-        for part in self._parts.values():
-            part.layout.visible = part is self.current
-
-    def python(self) -> str:
-        return self.current.python()
-
-    def shown(self) -> Mapping[str, Any]:
-        return self.current.shown()
-
-    def downloads(self) -> Downloads:
-        return self.current.downloads()
+    def snapshot(self) -> Settings:
+        """The view may be caught between a change and its own correction of the other settings."""
+        settings = super().snapshot()
+        settings.keep_valid()
+        return settings

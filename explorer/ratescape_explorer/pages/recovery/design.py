@@ -11,8 +11,8 @@ from ratescape.fitting.em import TOLERANCE
 from ratescape.models.rates import RateDistribution
 from ratescape.runtime.errors import InputError
 from ratescape.simulation import THESIS, Study
-from ratescape_explorer.shell.controls import Count
-from ratescape_explorer.shell.settings import ModelSettings, TruthSettings
+from ratescape_explorer.shell.controls import Count, Stepped
+from ratescape_explorer.shell.settings import PairSettings
 
 SITES = [digit * 10**power for power in range(2, 6) for digit in (1, 2, 5)] + [
     10**power for power in range(6, 11)
@@ -55,15 +55,8 @@ def parse_starts(text: str) -> list[RateDistribution]:
     return starts
 
 
-class Design(ModelSettings, TruthSettings):
+class Design(PairSettings):
     """The defaults are the thesis's simulation, with fewer starts and replicates."""
-
-    DESIGN = (
-        *ModelSettings.MODEL,
-        *TruthSettings.TRUTH,
-        *("experiment", "taxa", "distance", "sites", "data", "replicates", "sweep_replicates", "seed"),
-        *("with_em", "starts", "tolerance"),
-    )
 
     experiment = param.Selector(
         objects={
@@ -74,21 +67,17 @@ class Design(ModelSettings, TruthSettings):
     )
     rate1 = param.Number(default=0.0)
     taxa = Count(default=2, stops=[2, 3, 4, 6, 8, 12, 16, 32, 64], label="Taxa")
-    distance = param.Number(default=0.2, bounds=(0.01, 3), step=0.01, label="Branch t")
     sites: Any = Count(default=50_000, stops=SITES, label="Sites n")
-    data = param.Selector(objects={"Sampled": "sampled", "Infinite": "infinite"})
     replicates = param.Integer(
         default=100, bounds=(1, 2000), softbounds=(10, 1000), step=10, label="Replicates"
     )
     sweep_replicates = param.Integer(
         default=20, bounds=(1, 200), softbounds=(5, 200), step=5, label="Replicates"
     )
-    seed = param.Integer(default=1, bounds=(0, 2**32), softbounds=(0, 100), label="Seed")
     with_em = param.Boolean(default=True, label="Run plain EM too")
     starts = param.String(default="0, 1, 0.2; 0.4, 0.5, 0.5", label="Starts: γ₁, γ₂, f; …")
-    tolerance = param.Selector(default=TOLERANCE, objects=[1e-6, 1e-5, 1e-4, 1e-3], label="Stop at ε")
-
-    own_tree: Tree | None = None
+    tolerance = Stepped(default=TOLERANCE, stops=[1e-6, 1e-5, 1e-4, 1e-3], label="Stop at ε")
+    own_tree = param.ClassSelector(class_=Tree, instantiate=False, precedence=-1)
 
     @property
     def on_tree(self) -> bool:

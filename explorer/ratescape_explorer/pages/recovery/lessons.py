@@ -1,8 +1,8 @@
 """The recovery page's lessons and symbols."""
 
-from operator import methodcaller
 from typing import Any
 
+from ratescape_explorer.pages.recovery.report import Report
 from ratescape_explorer.shell.lessons import Lesson
 
 SYMBOLS = {
@@ -22,41 +22,39 @@ SYMBOLS = {
 }
 
 
-def _weight(view: Any, method: str) -> Any:
+def _weight(report: Report, method: str) -> Any:
     """The summary of f, for the method's last start."""
-    table = view.report.estimates
+    table = report.estimates
     return table[(table["method"] == method) & (table["parameter"] == "weight1")].iloc[-1]
 
 
-def _start_decides(view: Any) -> bool:
-    weight = _weight(view, "em")
+def _start_decides(report: Report) -> bool:
+    weight = _weight(report, "em")
     return bool(round(weight["mean"], 1) == 0.7 and weight["sd"] < 0.02)
 
 
-def _stopping_hides_noise(view: Any) -> bool:
-    em, pinned = _weight(view, "em"), _weight(view, "pinned")
-    few = view.report.runs["median_iterations"][0] == 2
+def _stopping_hides_noise(report: Report) -> bool:
+    em, pinned = _weight(report, "em"), _weight(report, "pinned")
+    few = report.runs["median_iterations"][0] == 2
     return bool(few and em["sd"] < 0.001 and round(pinned["sd"], 1) == 0.1)
 
 
-def _maximum_runs_away(view: Any) -> bool:
-    runs = view.report.runs.set_index("method")
+def _maximum_runs_away(report: Report) -> bool:
+    runs = report.runs.set_index("method")
     free, pinned = runs.loc["free"], runs.loc["pinned"]
     ends = 0.25 < free["runaway"] < 0.42 and 0.4 < free["zero_rate"] < 0.6 and free["interior"] < 0.15
-    return bool(ends and pinned["runaway"] == 0 and abs(_weight(view, "pinned")["mean"] - 0.2) < 0.03)
+    return bool(ends and pinned["runaway"] == 0 and abs(_weight(report, "pinned")["mean"] - 0.2) < 0.03)
 
 
-def _only_em_misses(view: Any) -> bool:
-    _, em, free, _ = view.report.fits.itertuples()
+def _only_em_misses(report: Report) -> bool:
+    _, em, free, _ = report.fits.itertuples()
     return bool(round(em.weight1, 2) == 0.5 and round(em.gain, 4) == -0.0003 and free.error < 1e-3)
 
 
-def _tree_succeeds(view: Any) -> bool:
-    weight = _weight(view, "free")
-    return bool(weight["q05"] > 0.18 and weight["q95"] < 0.22 and not view.report.runs["runaway"].any())
+def _tree_succeeds(report: Report) -> bool:
+    weight = _weight(report, "free")
+    return bool(weight["q05"] > 0.18 and weight["q95"] < 0.22 and not report.runs["runaway"].any())
 
-
-_RUN = methodcaller("run")
 
 LESSONS = (
     Lesson(
@@ -66,7 +64,6 @@ LESSONS = (
         "Close to 0.7, with an SD under 0.02. The replicates agree because they share a start, "
         "so a small spread is no sign of a right answer.",
         _start_decides,
-        _RUN,
     ),
     Lesson(
         "Stop sooner",
@@ -77,7 +74,6 @@ LESSONS = (
         "at "
         r"its start. The converged fit with $\gamma_1 = 0$ shows what the data know: an SD of about 0.1.",
         _stopping_hides_noise,
-        _RUN,
     ),
     Lesson(
         "Climb to the top",
@@ -88,7 +84,6 @@ LESSONS = (
         r"$\gamma_2$ runs away. Pinning $\gamma_1 = 0$ stops that and centres $f$ near 0.2, but only because "
         "the pin is true.",
         _maximum_runs_away,
-        _RUN,
     ),
     Lesson(
         "No noise",
@@ -97,7 +92,6 @@ LESSONS = (
         "The converged fit does, so this model is identifiable and the scatter was noise. EM from "
         "$(0.4, 0.5)$ still stops at $f = 0.50$, only 0.0003 log units short: that miss is the optimiser’s.",
         _only_em_misses,
-        _RUN,
     ),
     Lesson(
         "Sixteen taxa",
@@ -106,6 +100,5 @@ LESSONS = (
         "Far better, from fewer bases: nine in ten estimates of $f$ lie between 0.18 and 0.22, and none runs "
         "away. A pair sees each site on one branch; a tree sees the same rate at work on many.",
         _tree_succeeds,
-        _RUN,
     ),
 )

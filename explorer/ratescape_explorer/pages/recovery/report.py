@@ -1,9 +1,9 @@
 """Running a plan, and keeping recent results, since a class asks for the same few again and again."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 
 import pandas as pd
 
@@ -64,17 +64,12 @@ def recall(plan: Plan) -> Report | None:
 
 def report_steps(plan: Plan) -> Iterator[Step[Report]]:
     if known := recall(plan):  # another visitor finished it while this job waited
-        yield Step("Done", 1.0, None, lambda: known)
+        yield Step.holding(known, "Done")
         return
     surface = None if plan.experiment == "sweep" else study_surface(plan.studies[0])
-
-    def report(fits: Callable[[], pd.DataFrame]) -> Report:
-        return Report(plan, fits(), surface)
-
     for step in recovery_steps(*plan.studies):
-        yield Step(step.stage, step.fraction, None, step.result and partial(report, step.result))
-    assert step.result is not None
-    finished = report(step.result)
+        yield step.map(lambda fits: Report(plan, fits, surface))
+    finished = Report(plan, step.answer(), surface)
     with _lock:
         _recent[plan.script] = finished
         if len(_recent) > _KEPT:

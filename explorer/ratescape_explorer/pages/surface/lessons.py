@@ -1,10 +1,9 @@
 """The surface page's lessons and symbols."""
 
-from typing import Any
-
 import numpy as np
 
 from ratescape.fitting.em import MAX_ITERATIONS
+from ratescape_explorer.pages.surface.survey import PairSurface
 from ratescape_explorer.plots.surface import depths
 from ratescape_explorer.shell.lessons import Lesson
 
@@ -23,42 +22,41 @@ SYMBOLS = {
 }
 
 
-def _plausible(view: Any) -> np.ndarray:
+def _plausible(pair: PairSurface) -> np.ndarray:
     """(points, 2): the rates inside the innermost contour."""
-    surface = view.scene.surface
-    rows, columns = np.nonzero(depths(surface, view.scene.peak) < 3)
+    surface = pair.surface
+    rows, columns = np.nonzero(depths(surface, pair.peak) < 3)
     return np.column_stack([surface.rates1[columns], surface.rates2[rows]])
 
 
-def _ridge_survives(view: Any) -> bool:
-    rates1 = _plausible(view)[:, 0]
+def _ridge_survives(pair: PairSurface) -> bool:
+    rates1 = _plausible(pair)[:, 0]
     return bool(rates1.min() < 0.35 and rates1.max() > 1.6)
 
 
-def _wrong_weight_fits(view: Any) -> bool:
-    scene = view.scene
-    moved = np.abs(np.sort(scene.maximum.points[0].rates) - scene.truth.rates).max()
-    return bool(0 <= scene.truth_log_likelihood - scene.peak < 0.001 and moved > 0.1)
+def _wrong_weight_fits(pair: PairSurface) -> bool:
+    moved = np.abs(np.sort(pair.maximum.points[0].rates) - pair.truth.rates).max()
+    return bool(0 <= pair.truth_log_likelihood - pair.peak < 0.001 and moved > 0.1)
 
 
-def _em_stalls(view: Any) -> bool:
-    last = view.scene.path[-1]
+def _em_stalls(pair: PairSurface) -> bool:
+    last = pair.path[-1]
     stopped_at = (*last.distribution.rates, last.distribution.weights[0])
-    gap = view.scene.truth_log_likelihood - last.log_likelihood
+    gap = pair.truth_log_likelihood - last.log_likelihood
     return bool(
         last.converged and np.allclose(stopped_at, (0.38, 1.22, 0.5), atol=0.005) and round(gap, 4) == 0.0003
     )
 
 
-def _ridge_closes(view: Any) -> bool:
-    rates = np.sort(_plausible(view), axis=1)
+def _ridge_closes(pair: PairSurface) -> bool:
+    rates = np.sort(_plausible(pair), axis=1)
     return bool(np.allclose([rates.min(axis=0), rates.max(axis=0)], [(0.04, 0.8), (0.14, 1.3)], atol=0.01))
 
 
-def _ridge_returns(view: Any) -> bool:
-    slow = np.sort(_plausible(view), axis=1)[:, 0]
-    last = view.scene.path[-1]
-    level = abs(last.log_likelihood - view.scene.truth_log_likelihood) < 1e-3
+def _ridge_returns(pair: PairSurface) -> bool:
+    slow = np.sort(_plausible(pair), axis=1)[:, 0]
+    last = pair.path[-1]
+    level = abs(last.log_likelihood - pair.truth_log_likelihood) < 1e-3
     return bool(
         slow.min() == 0 and slow.max() > 0.3 and level and abs(last.distribution.rates[0] - 0.1) > 0.1
     )

@@ -4,7 +4,7 @@ import numpy as np
 import param
 from panel.custom import JSComponent
 
-from ratescape_explorer.pages.surface.scene import Scene
+from ratescape_explorer.pages.surface.survey import PairSurface
 from ratescape_explorer.plots.style import DEPTHS, OUTLINE, TRUTH
 from ratescape_explorer.plots.surface import DEPTH_SCALE, depths, shades
 from ratescape_explorer.shell.text import asset
@@ -19,13 +19,13 @@ class Relief(JSComponent):
 
     _esm = asset("relief.js")
 
-    def show_scene(self, scene: Scene) -> None:
-        kept = np.linspace(0, len(scene.surface.rates1) - 1, _MESH).round().astype(int)
+    def show_surface(self, pair: PairSurface) -> None:
+        kept = np.linspace(0, len(pair.surface.rates1) - 1, _MESH).round().astype(int)
         _, high = DEPTH_SCALE
-        depth = np.minimum(depths(scene.surface, scene.peak)[np.ix_(kept, kept)], high)
-        top = float(scene.surface.rates1[-1])
+        depth = np.minimum(depths(pair.surface, pair.peak)[np.ix_(kept, kept)], high)
+        top = float(pair.surface.rates1[-1])
         self.mesh = {
-            "places": (scene.surface.rates1[kept] / top).round(4).tolist(),
+            "places": (pair.surface.rates1[kept] / top).round(4).tolist(),
             "heights": (depth / high).round(4).tolist(),
             "shades": shades(depth).tolist(),
             "palette": list(DEPTHS),
@@ -33,8 +33,8 @@ class Relief(JSComponent):
             "ceiling": high,
             "truth": {
                 "at": [
-                    *(rate / top for rate in scene.truth.rates),
-                    max(scene.peak - scene.truth_log_likelihood, 0) / high,
+                    *(rate / top for rate in pair.truth.rates),
+                    max(pair.peak - pair.truth_log_likelihood, 0) / high,
                 ],
                 "fill": TRUTH.colour,
                 "outline": OUTLINE,

@@ -4,14 +4,13 @@ import param
 
 from ratescape.fitting.em import MAX_ITERATIONS, TOLERANCE
 from ratescape.models.rates import RateDistribution
-from ratescape_explorer.shell.controls import Count
+from ratescape_explorer.shell.controls import Count, Stepped
 from ratescape_explorer.shell.settings import PairSettings
 
 _SITES = [digit * 10**power for power in range(2, 6) for digit in (1, 2, 5)] + [10**6]
 
 
 class SurfaceSettings(PairSettings):
-    distance = param.Number(default=0.2, bounds=(0.01, 3), step=0.01, label="Branch t")
     sites = Count(default=50_000, stops=_SITES, label="Sites n")
     mode = param.Selector(
         objects={"Slice at true f": "true", "Slice at chosen f": "chosen", "Profile": "profile"}
@@ -21,7 +20,8 @@ class SurfaceSettings(PairSettings):
     start2 = param.Number(default=1.7, bounds=(0, 5), step=0.01, label="Start γ₂")
     iterations = param.Integer(default=0, bounds=(0, MAX_ITERATIONS), doc="How far EM may go.")
     penalty = param.Number(default=0.0, bounds=(0, 10), step=0.1, label="Penalty w")
-    tolerance = param.Selector(default=TOLERANCE, objects=[1e-7, 1e-6, 1e-5, 1e-4, 1e-3], label="Stop at ε")
+    tolerance = Stepped(default=TOLERANCE, stops=[1e-7, 1e-6, 1e-5, 1e-4, 1e-3], label="Stop at ε")
+    beside = param.Selector(objects={"EM": "em", "Q and patterns": "tables", "3-D": "3d"})
 
     def start(self) -> RateDistribution:
         weight = self.weight1 if self.mode == "true" else self.chosen_weight
@@ -46,7 +46,7 @@ from ratescape.likelihood.curves import log_likelihood
 from ratescape.likelihood.surfaces import SurfaceGrid
 from ratescape_explorer.plots.style import ESTIMATE, TRUTH
 from ratescape_explorer.plots.surface import surface_plot
-{self.experiment_python()}
+{self.pairs_python()}
 at_truth = log_likelihood(curves, truth)
 
 maximum = pair_maximum(curves, weight={self.held_weight()!r}, truth=truth)

@@ -74,7 +74,7 @@ def _name_rows(names: list[str], room: int, crowded: bool, plot: Any, _element: 
     ticker = BasicTicker(min_interval=1, desired_num_ticks=room, num_minor_ticks=0, mantissas=[1, 2, 3, 5])
     figure.yaxis.ticker = figure.ygrid.ticker = ticker
     figure.yaxis.formatter = CustomJSTickFormatter(args={"names": names}, code="return names[tick] ?? ''")
-    figure.yaxis.axis_line_color = figure.yaxis.major_tick_line_color = None
+    figure.yaxis.axis_line_alpha = figure.yaxis.major_tick_line_alpha = 0
     figure.xgrid.visible = False
     if crowded:
         figure.y_range.update(min_interval=12, max_interval=len(names) + 1)

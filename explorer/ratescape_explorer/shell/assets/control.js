@@ -1,20 +1,35 @@
 // Each kind returns its element, and a function that shows the present state in it.
 const KINDS = {
   slider(state) {
-    const [name, reading] = [element("span"), element("b")]
-    const input = element("input", {type: "range", oninput: () => state.choose(input.valueAsNumber)})
-    const node = element("div", {}, element("span", {className: "caption", ariaHidden: true}, name, " ", reading), input)
-    return [node, () => {
-      const {choices, label} = state
+    let typed  // the last number typed, which is shown in full
+    const name = element("span", {ariaHidden: true})
+    const range = element("input", {type: "range"})
+    const box = element("input", {className: "reading", inputMode: "decimal", spellcheck: false, autocomplete: "off"})
+    const show = () => {
+      const {stops, label} = state
       const value = state.imposed ?? state.value
-      const [min, max, step] = choices.length ? [0, choices.length - 1, 1] : [state.start, state.end, state.step]
-      const digits = Math.max(Math.ceil(-Math.log10(step) - 1e-9), 0)
-      const text = choices[value] ?? value.toLocaleString("en", {minimumFractionDigits: digits, maximumFractionDigits: digits})
-      Object.assign(input, {min, max, step, value, ariaLabel: label, ariaValueText: text})
-      input.style.setProperty("--filled", `${100 * (value - min) / (max - min)}%`)
+      const gaps = stops.map((stop) => Math.abs(stop - value))
+      const [min, max, step, at] = stops.length
+        ? [0, stops.length - 1, 1, gaps.indexOf(Math.min(...gaps))]
+        : [state.start, state.end, state.step || "any", value]
+      const text = reading(value, state.step, value === typed)
+      Object.assign(range, {min, max, step, value: at, ariaLabel: label, ariaValueText: text})
+      range.style.setProperty("--filled", `${100 * (at - min) / (max - min)}%`)
+      Object.assign(box, {value: text, ariaLabel: `Type ${label}`})
+      box.style.width = `${Math.max(text.length, 4) + 1}ch`
+      box.setCustomValidity("")
       name.textContent = label
-      reading.textContent = text
-    }]
+    }
+    range.oninput = () => state.choose(state.stops[range.valueAsNumber] ?? range.valueAsNumber)
+    box.onfocus = () => box.select()
+    box.oninput = () => box.setCustomValidity("")
+    box.onblur = show
+    box.onchange = () => {
+      const value = parsed(box.value)
+      box.setCustomValidity(refusal(value, state))
+      if (box.reportValidity()) { state.choose(typed = value) }
+    }
+    return [element("div", {}, element("span", {className: "caption"}, name, box), range), show]
   },
 
   select(state) {
@@ -60,6 +75,26 @@ const KINDS = {
   },
 }
 
+function reading(value, step, inFull) {
+  if (value !== 0 && Math.abs(value) < 1e-3) { return Number(value.toPrecision(inFull ? 15 : 3)).toExponential() }
+  if (!step) { return value.toLocaleString("en", {maximumSignificantDigits: inFull ? 15 : 3}) }
+  const digits = Math.max(Math.ceil(-Math.log10(step) - 1e-9), 0)
+  return value.toLocaleString("en", {minimumFractionDigits: digits, maximumFractionDigits: inFull ? 15 : digits})
+}
+
+// Commas may part thousands, as they do in a reading. A decimal comma is refused, not misread.
+function parsed(text) {
+  const number = /^[-+]?([1-9]\d{0,2}(,\d{3})+|\d+|(?=\.\d))(\.\d*)?(e[-+]?\d+)?$/i
+  return number.test(text.trim()) ? Number(text.replaceAll(",", "")) : NaN
+}
+
+function refusal(value, {bounds, start, end, step}) {
+  const [low, high] = bounds.length ? bounds : [start, end]
+  const whole = step >= 1
+  if (low <= value && value <= high && (!whole || Number.isInteger(value))) { return "" }
+  return `Type a ${whole ? "whole " : ""}number from ${reading(low, step)} to ${reading(high, step)}.`
+}
+
 function labelled(state, input, show) {
   const name = element("span", {className: "caption"})
   return [element("label", {}, name, input), () => {
@@ -68,7 +103,7 @@ function labelled(state, input, show) {
   }]
 }
 
-const PROPERTIES = ["label", "choices", "hidden", "start", "end", "step", "variant", "disabled", "imposed"]
+const PROPERTIES = ["label", "choices", "hidden", "start", "end", "step", "stops", "bounds", "variant", "disabled", "imposed"]
 
 export function render({model}) {
   const state = {

@@ -25,7 +25,7 @@ from ratescape.models.rates import RateDistribution
 from ratescape.models.substitution import SubstitutionModel
 from ratescape.runtime.arrays import Floats
 from ratescape_explorer.pages.identifiability.settings import TOP_RATE, TREES, IdentifiabilitySettings
-from ratescape_explorer.shell.settings import Experiment
+from ratescape_explorer.shell.settings import Pairs
 
 RIDGE_POINTS = 161
 PAIR_CLASSES = (1, 2, 3, 4)
@@ -44,26 +44,20 @@ class Landscape:
 
 
 @dataclass(frozen=True, eq=False)
-class Scene:
-    """A truth and its rival. `lead` is the truth's lead in log-likelihood."""
+class Rivalry:
+    """The truth has a `lead` over its rival in log-likelihood. `weight` is the rival's first, if held."""
 
-    settings: IdentifiabilitySettings
     marks: Floats
     landscape: Landscape
     comparison: Comparison
     lead: float
-
-    @property
-    def weight(self) -> float | None:
-        """The rival's first weight, if that is held."""
-        return self.settings.rival_weight if self.settings.adjusts == "rate" else None
+    weight: float | None
 
 
 @dataclass(frozen=True, eq=False)
 class PairVerdicts:
     """The verdict on the truth, and a `table` by model and number of classes."""
 
-    settings: IdentifiabilitySettings
     on_truth: PairVerdict
     table: dict[str, dict[int, PairVerdict]]
 
@@ -72,19 +66,18 @@ class PairVerdicts:
 class TreeVerdicts:
     """The most classes by tree and model, and the chosen tree's `ranks` by number of classes."""
 
-    settings: IdentifiabilitySettings
     limits: dict[str, dict[str, int]]
     ranks: dict[int, TreeVerdict]
 
 
-def survey(settings: IdentifiabilitySettings, *, coarse: bool) -> Scene:
-    experiment, weight, held = settings.experiment(), settings.rival_weight, settings.adjusts == "rate"
-    setting = experiment.model, experiment.distances, experiment.truth
+def survey(settings: IdentifiabilitySettings, *, coarse: bool) -> Rivalry:
+    pairs, weight, held = settings.pairs(), settings.rival_weight, settings.adjusts == "rate"
+    setting = pairs.model, pairs.distances, pairs.truth
     rival = ridge(*setting, settings.rival_rate, weight=weight, hold_weight=held).rival(0)
-    landscape = _landscape(experiment, weight, held, coarse)
+    landscape = _landscape(pairs, weight, held, coarse)
     lead = landscape.truth_log_likelihood - log_likelihood(landscape.curves, rival)
-    marks = pair_design(experiment.model, experiment.distances).marks
-    return Scene(settings, marks, landscape, compare(*setting, rival), lead)
+    marks = pair_design(pairs.model, pairs.distances).marks
+    return Rivalry(marks, landscape, compare(*setting, rival), lead, weight if held else None)
 
 
 def judge_pairs(settings: IdentifiabilitySettings) -> PairVerdicts:
@@ -94,23 +87,23 @@ def judge_pairs(settings: IdentifiabilitySettings) -> PairVerdicts:
         model = SubstitutionModel.from_kappa(name, settings.kappa, settings.freqs)
         table[name] = _pair_verdicts(model, distances, truth.distinct(), **knowledge)
     on_truth = check_pair(settings.substitution_model(), distances, 2, truth=truth, **knowledge)
-    return PairVerdicts(settings, on_truth, table)
+    return PairVerdicts(on_truth, table)
 
 
 def judge_trees(settings: IdentifiabilitySettings) -> TreeVerdicts:
     ranks = _tree_verdicts(settings.substitution_model(), settings.tree, settings.branch_lengths)
-    return TreeVerdicts(settings, _tree_limits(settings.branch_lengths), ranks)
+    return TreeVerdicts(_tree_limits(settings.branch_lengths), ranks)
 
 
 @lru_cache(maxsize=64)
-def _landscape(experiment: Experiment, weight: float, held: bool, coarse: bool) -> Landscape:
-    setting, curves = (experiment.model, experiment.distances, experiment.truth), experiment.curves()
+def _landscape(pairs: Pairs, weight: float, held: bool, coarse: bool) -> Landscape:
+    setting, curves = (pairs.model, pairs.distances, pairs.truth), pairs.curves()
     grid = SurfaceGrid(curves, (0, TOP_RATE), size=80 if coarse else 200)
     first_rates = np.linspace(0, TOP_RATE, 41 if coarse else RIDGE_POINTS)
     return Landscape(
         curves,
         grid.slice(weight) if held else grid.profile(),
-        log_likelihood(curves, experiment.truth),
+        log_likelihood(curves, pairs.truth),
         ridge(*setting, first_rates, weight=weight, hold_weight=held),
     )
 

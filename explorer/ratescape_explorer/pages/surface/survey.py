@@ -10,7 +10,7 @@ from ratescape.likelihood.pairs import PairCurves
 from ratescape.likelihood.surfaces import Surface, SurfaceGrid
 from ratescape.models.rates import RateDistribution
 from ratescape_explorer.pages.surface.settings import SurfaceSettings
-from ratescape_explorer.shell.settings import Experiment
+from ratescape_explorer.shell.settings import Pairs
 
 _GRID_SIZE = 200
 _DRAG_GRID_SIZE = 100
@@ -18,10 +18,9 @@ _AXIS_TOPS = (2, 3, 5, 10, 20)
 
 
 @dataclass(frozen=True)
-class Scene:
+class PairSurface:
     """Both axes of `surface` end at `top`. `maximum` is over all rates, so it may lie beyond them."""
 
-    settings: SurfaceSettings
     curves: PairCurves
     truth: RateDistribution
     truth_log_likelihood: float
@@ -38,9 +37,9 @@ class Scene:
         return max(point.rates) <= self.top
 
 
-def survey(settings: SurfaceSettings, *, coarse: bool) -> Scene:
-    experiment, weight = settings.experiment(), settings.held_weight()
-    curves, truth = experiment.curves(), experiment.truth
+def survey(settings: SurfaceSettings, *, coarse: bool) -> PairSurface:
+    pairs, weight = settings.pairs(), settings.held_weight()
+    curves, truth = pairs.curves(), pairs.truth
     path = em_path(
         curves, settings.start(), settings.iterations, penalty=settings.penalty, tolerance=settings.tolerance
     )
@@ -48,13 +47,13 @@ def survey(settings: SurfaceSettings, *, coarse: bool) -> Scene:
     top = next((top for top in _AXIS_TOPS if top >= highest), _AXIS_TOPS[-1])
     grid = SurfaceGrid(curves, (0, top), size=_DRAG_GRID_SIZE if coarse else _GRID_SIZE)
     surface = grid.profile() if weight is None else grid.slice(weight)
-    maximum = _maximum(experiment, weight)
-    return Scene(settings, curves, truth, log_likelihood(curves, truth), top, surface, maximum, path)
+    maximum = _maximum(pairs, weight)
+    return PairSurface(curves, truth, log_likelihood(curves, truth), top, surface, maximum, path)
 
 
 @lru_cache(maxsize=64)
-def _maximum(experiment: Experiment, weight: float | None) -> PairMaximum:
-    return pair_maximum(experiment.curves(), weight=weight, truth=experiment.truth)
+def _maximum(pairs: Pairs, weight: float | None) -> PairMaximum:
+    return pair_maximum(pairs.curves(), weight=weight, truth=pairs.truth)
 
 
 def em_path(
