@@ -72,7 +72,7 @@ def test_1028_taxa_from_launch_to_sliders_sites_and_tree(page):
     page.get_by_role("combobox", name="Alignment").select_option(label="16s-1028")
     expect(page.get_by_text("Broad Institute")).to_be_visible()
     move_slider(page, "Classes k")
-    expect(page.get_by_role("textbox")).to_have_value("GTR+F+R4")
+    expect(page.get_by_role("textbox", name="Model string")).to_have_value("GTR+F+R4")
     press(page, "Fit")
     expect(lead(page)).to_contain_text("Under GTR+F+R4, in 1,028 sequences", timeout=90_000)
     expect(lead(page)).to_contain_text("The log-likelihood is -317385.")
@@ -134,7 +134,7 @@ def test_an_alignment_alone_is_fitted_downloaded_and_opened_again(page, new_page
     other.get_by_role("combobox", name="Alignment").select_option(label="Your own files")
     choose_file(other, "Saved fit…", {"name": "fit.json", "mimeType": "application/json", "buffer": saved})
     expect(lead(other)).to_have_text(sentence)
-    expect(other.get_by_role("textbox")).to_have_value("HKY+F+R2")
+    expect(other.get_by_role("textbox", name="Model string")).to_have_value("HKY+F+R2")
 
 
 def test_refusals_leave_the_last_result(page, tmp_path):
@@ -181,7 +181,7 @@ def test_hostile_text_stays_text_on_the_page_and_in_the_report(page, browser, tm
     upload(page, "Tree…", "<b id=bold>.nwk", newick.encode())
     press(page, "Fit")
     expect(page.locator(".notice.error")).to_contain_text(HOSTILE[0])
-    page.get_by_role("textbox").fill("JC+R2")
+    page.get_by_role("textbox", name="Model string").fill("JC+R2")
     press(page, "Fit")
     expect(page.get_by_text("No base is observed in")).to_contain_text(HOSTILE[1])
     is_harmless(page)

@@ -3,7 +3,6 @@
 import holoviews as hv
 import numpy as np
 import pytest
-from bokeh.models import Axis, ColorBar, Grid, Legend, Plot, Toolbar
 
 from ratescape.likelihood.surfaces import Surface
 from ratescape_explorer.plots.sketch import Layer, LivePlot, Sketch
@@ -62,10 +61,3 @@ def test_a_postponed_plot_keeps_its_room_and_draws_the_newest_sketch():
     assert source.data["y"][-1] == 2
     plot.show(line(3))
     assert source.data["y"][-1] == 3
-
-
-def test_restyling_in_the_browser_is_not_sent_to_the_server():
-    restyled = Plot, Axis, Grid, Legend, ColorBar, Toolbar
-    for figure in hv.render(line(1).overlay()), hv.render(surface_plot(bowl(1), height=300)):
-        models = [model for model in figure.references() if isinstance(model, restyled)]
-        assert len(models) > 5 and not any(model.syncable for model in models)

@@ -133,7 +133,7 @@ def test_the_first_row_alone_can_be_shown(experiment):
 
 
 def test_plots_keep_runaway_rates_in_sight():
-    report = RecoveryView().report
+    report = RecoveryView().result
     free = report.fits.query("method == 'free'")
     assert free["rate2"].max() > 20
     cloud, spread = cloud_plot(report.plan.studies[0], free), spread_plot(free, "rate2")

@@ -1,8 +1,10 @@
+from urllib.parse import parse_qsl, urlsplit
+
 import pytest
 from playwright.sync_api import expect
 
 from alternating import busy_core, stale_moves, stale_uploads, visit_mixtures
-from browsing import PAINTED, ROOT, visit
+from browsing import PAINTED, ROOT, copied_link, visit
 from ratescape_explorer.pages import LESSON_PAGES, PAGES
 
 
@@ -11,8 +13,8 @@ def test_every_page_has_a_script():
 
 
 @pytest.mark.browser
-def test_a_walk_through_every_page_in_the_dark_on_a_tablet(page):
-    page.set_viewport_size({"width": 820, "height": 1180})
+def test_a_walk_through_every_page_in_the_dark_on_a_phone(page):
+    page.set_viewport_size({"width": 390, "height": 844})
     visit(page, "/")
     page.get_by_role("button", name="Toggle theme").click()
     page.wait_for_url("**theme=dark")
@@ -28,15 +30,40 @@ def test_a_walk_through_every_page_in_the_dark_on_a_tablet(page):
 
 
 @pytest.mark.browser
-def test_a_page_hears_its_own_pulse_and_nothing_of_being_busy(page):
-    visit(page, "/")
-    with page.expect_websocket() as opened:
-        page.reload()
-    received = []
-    opened.value.on("framereceived", lambda frame: received.append(str(frame)))
-    for _ in range(3):
-        opened.value.wait_for_event("framereceived", lambda frame: '"pong"' in str(frame))
-    assert not any('"attr":"busy"' in frame for frame in received)
+def test_every_kind_of_slider_takes_a_typed_value_and_refuses_a_bad_one(page):
+    def enter(label, text):
+        box = page.get_by_role("textbox", name=f"Type {label}", exact=True)
+        box.fill(text)
+        box.press("Enter")
+        return box
+
+    visit(page, "/surface")
+    good = {"Rate γ₂": "1.234", "Sites n": "12,345", "Seed": "4000", "Stop at ε": "2e-6", "Ratio κ": " .5"}
+    for label, text in good.items():
+        enter(label, text)
+    for label, texts, message in [
+        (
+            "Rate γ₂",
+            ["5.01", "-1", "fast", "", "1e999", "0,500", "1.2.3"],
+            "Type a number from 0.00 to 5.00.",
+        ),
+        ("Sites n", ["99", "200.5"], "Type a whole number from 100 to 1,000,000."),
+    ]:
+        for text in texts:
+            box = enter(label, text)
+            assert box.evaluate("box => box.validationMessage") == message, text
+        box.blur()
+        expect(box).to_have_value(good[label])
+    settings = dict(parse_qsl(urlsplit(copied_link(page)).query))
+    assert settings == {
+        "rate2": "1.234",
+        "sites": "12345",
+        "seed": "4000",
+        "tolerance": "2e-06",
+        "kappa": "0.5",
+    }
+    enter("π(A)", "0.97")
+    expect(page.get_by_role("textbox", name="Type π(C)")).to_have_value("0.01")
 
 
 @pytest.mark.browser

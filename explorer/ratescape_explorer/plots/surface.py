@@ -16,6 +16,7 @@ from ratescape_explorer.plots.style import DEPTHS, OUTLINE, Role, frame
 
 AXIS_LABELS = ("Rate γ₁", "Rate γ₂")
 DEPTH_LABEL = "Log-likelihood below the maximum"
+_BAR_LABELS = "#75808c"  # legible on light and dark, since a page's colours do not reach them
 DEPTH_SCALE = (0.5, 5000.0)
 CONTOUR_DEPTHS = (3, 10, 30, 100, 300, 1000, 3000)  # 3 bounds a 95% region for two parameters
 
@@ -164,3 +165,4 @@ def _arrange(plot: Any, _element: Any) -> None:
         )
         figure.add_layout(title, "right")
         bar.update(title=None, width=10, padding=6, location="center", bar_line_color=None)
+        bar.major_label_text_color = _BAR_LABELS

@@ -18,6 +18,8 @@ from ratescape_explorer.shell.controls import Control, control, select
 Settings = TypeVar("Settings", bound=param.Parameterized)
 
 _LEAST_FREQ = 0.01
+# Not every row of DNA_MODELS: the one slider for κ would silently turn a model such as K81 into K80.
+_LESSON_MODELS = ("JC", "K80", "F81", "F84", "HKY", "TN93", "GTR")
 
 
 def snapshot(live: param.Parameterized, kind: type[Settings], **changes: Any) -> Settings:
@@ -66,7 +68,7 @@ class ModelSettings(param.Parameterized):
 
     MODEL = ("model", "kappa", "freqs")
 
-    model = param.Selector(default="HKY", objects=list(DNA_MODELS), label="Substitution model")
+    model = param.Selector(default="HKY", objects=list(_LESSON_MODELS), label="Substitution model")
     kappa = param.Number(default=5.0, bounds=(0.1, 20), step=0.1, label="Ratio κ")
     freqs: Any = Freqs(default=(0.4, 0.3, 0.2, 0.1))
 

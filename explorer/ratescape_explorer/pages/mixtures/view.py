@@ -44,8 +44,8 @@ class MixturesView(Settings, View):
 
     @classmethod
     def warm_up(cls) -> None:
-        for part in set(_PARTS) - {FiniteDataPart}:
-            cls(part=part.key)
+        for part in set(cls.param.part.objects) - {FiniteDataPart.key}:
+            cls(part=part)
 
     def build(self) -> pn.Column:
         moved, (by_caller, by_link) = self.keep_valid(), self._given

@@ -13,8 +13,7 @@ function toggleTheme() {
   history.replaceState(null, "", themed(location.href))
   // Plots read their colours from page.css, but only as they are drawn.
   for (const view of Bokeh.index.all_views()) {
-    if (view.model.type === "Legend") { view.rerender() }
-    if (view.model.type === "Figure") { view.request_repaint() }
+    if (view.model.type === "Figure") { view.canvas_view.primary.clear(); view.request_repaint() }
   }
 }
 
