@@ -37,7 +37,7 @@ def page_seconds(page):
     """From the click on Fit to the result's sentence, and to the last of the intervals and the ceiling."""
     visit(page, "/fit")
     page.get_by_role("combobox", name="Alignment").select_option(label=EXAMPLE)
-    page.get_by_role("textbox").fill(MODEL)
+    page.get_by_role("textbox", name="Model string").fill(MODEL)
     page.keyboard.press("Enter")
     page.get_by_text("Stale").wait_for()
     start, times = time.perf_counter(), []

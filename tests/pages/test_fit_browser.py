@@ -92,7 +92,7 @@ def test_1028_taxa_from_launch_to_sliders_sites_and_tree(page):
     page.wait_for_function("[...Bokeh.index.all_views()].some((view) => view.model.name === 'sites')")
     click_plot(page, 1000, 1, "sites")
     expect(page.get_by_text(re.compile(r"Column (9\d\d|1,0\d\d) has a base"))).to_be_visible()
-    assert re.search(r"tab=sites&site=\d+&trial=GTR", copied_link(page))
+    assert re.search(r"site=\d+&trial=GTR.*&tab=sites", copied_link(page))
 
     press(page, "Tree")
     assert 10 < len(page.wait_for_function(TREE_NAMES).json_value()) < 45

@@ -118,7 +118,7 @@ def test_a_dropped_websocket_keeps_settings_uploads_and_results(tab, room):
     expect(tab.get_by_label("Seed")).to_have_value("7")
     expect(tab.get_by_text("clean.fasta")).to_have_text(["clean.fasta"])
     assert copied_link(tab) == tab.url == f"{room.url}/fit?data=own&model=JC&seed=7"
-    tab.get_by_role("textbox").fill("K80")
+    tab.get_by_role("textbox", name="Model string").fill("K80")
     tab.get_by_role("button", name="Fit", exact=True).click()
     expect(tab.get_by_text("Under K80, in 8 sequences")).to_be_visible()
 

@@ -54,9 +54,10 @@ LEGEND_ABOVE: dict[str, Any] = {
 
 _LEGEND_LOOK = {"glyph_width": 24, "glyph_height": 24, "label_standoff": 3, "spacing": 12}
 # A legend is HTML, and is made before it can read the colours that a page sets for its plots.
-_LEGEND_COLOURS = """
+_LEGEND_STYLE = """
 :host { background-color: var(--page-paper, white) !important; }
 .bk-label { color: var(--page-ink, #444444) !important; }
+@media (max-width: 600px) { .bk-grid { display: flex !important; flex-wrap: wrap; max-width: 72vw; } }
 """
 
 
@@ -67,7 +68,7 @@ def _finish(plot: Any, _element: Any) -> None:
     figure.syncable = False  # or the browser would report every change of size
     for legend in figure.legend:
         legend.update(**_LEGEND_LOOK, label_text_font_size="12px", border_line_alpha=0)
-        legend.stylesheets = [_LEGEND_COLOURS]
+        legend.stylesheets = [_LEGEND_STYLE]
     for axis in figure.axis:
         axis.axis_label_standoff = 3
 
