@@ -1,9 +1,10 @@
 """What every view promises. A page added to the list is tested here without further ado."""
 
 import numpy as np
+import param
 import pytest
 
-from ratescape_explorer.pages import LESSON_PAGES
+from ratescape_explorer.pages import FIT, LESSON_PAGES, MIXTURES, RECOVERY
 from ratescape_explorer.shell.share import file_bytes
 
 every_page = pytest.mark.parametrize("entry", LESSON_PAGES, ids=lambda entry: entry.slug)
@@ -50,6 +51,29 @@ def test_each_lesson_is_true_and_can_be_shared(entry):
     restored = entry.view_class()(link=link_of(view))
     assert restored.link_notice.text == ""
     assert [getattr(restored, name) for name in view.linked] == [getattr(view, name) for name in view.linked]
+
+
+@every_page
+def test_scripts_and_downloads_ignore_settings_that_are_not_yet_drawn(entry):
+    def offered():
+        files = {name: make for name, make in view.downloads().items() if name.endswith(".csv")}
+        return view.python(), {name: file_bytes(make()) for name, make in files.items()}
+
+    view = entry.view_class()()
+    before = offered()
+    for lesson in view.lessons:
+        with param.discard_events(view):
+            view.param.update(lesson.settings)
+    assert view.query() and offered() == before
+
+
+@pytest.mark.parametrize(
+    ("entry", "name"),
+    [(FIT, "own"), (FIT, "elsewhere"), (FIT, "answer"), (RECOVERY, "own_tree"), (MIXTURES, "upload")],
+    ids=lambda value: getattr(value, "slug", value),
+)
+def test_a_link_cannot_set_a_hidden_parameter(entry, name):
+    assert "no such setting" in entry.view_class()(link={name: "true"}).link_notice.text
 
 
 @every_page

@@ -30,6 +30,19 @@ def test_a_walk_through_every_page_in_the_dark_on_a_phone(page):
 
 
 @pytest.mark.browser
+def test_plots_turn_dark_in_place(page):
+    corner = """() => {
+        const plot = Bokeh.index.find_one(Bokeh.documents[0].get_model_by_name("surface"))
+        return [...plot.canvas_view.primary.ctx.getImageData(3, 3, 1, 1).data].join()
+    }"""
+    visit(page, "/surface")
+    assert page.evaluate(corner) == "255,255,255,255"
+    page.get_by_role("button", name="Toggle theme").click()
+    page.wait_for_function(f"({corner})() === '20,24,30,255'")
+    expect(page.locator(".bk-label").first).to_have_css("color", "rgb(230, 234, 238)")
+
+
+@pytest.mark.browser
 def test_every_kind_of_slider_takes_a_typed_value_and_refuses_a_bad_one(page):
     def enter(label, text):
         box = page.get_by_role("textbox", name=f"Type {label}", exact=True)

@@ -26,6 +26,7 @@ from ratescape.runtime.threads import parallel_map, stop_when
 from ratescape_explorer.plots import style  # noqa: F401 (loads the Bokeh backend)
 from ratescape_explorer.shell.controls import button
 from ratescape_explorer.shell.session import Session
+from ratescape_explorer.shell.text import html
 
 
 def run(coroutine):
@@ -35,6 +36,15 @@ def run(coroutine):
 
 
 @pytest.mark.skipif(not hasattr(panel_document, "_WRITE_MSGS"), reason="Panel 1.12 has another queue")
+def test_new_text_is_all_that_a_pane_sends():
+    document, pane, changed = Document(), html("<p>Old</p>"), []
+    document.add_root(model := pane.get_root(document))
+    document.on_change(lambda event: changed.append(event.attr))
+    stylesheets = model.stylesheets
+    pane.object = "<p>New</p>"
+    assert changed == ["text"] and "New" in model.text and model.stylesheets is stylesheets
+
+
 def test_a_message_queued_during_a_write_is_sent(monkeypatch):
     class Connection:
         _socket, protocol = None, SimpleNamespace(create=lambda kind, events: events)

@@ -11,10 +11,10 @@ _LONGEST_VALUE = 2000
 _LONGEST_QUOTE = 40
 
 
-def linked_names(view: param.Parameterized) -> tuple[str, ...]:
+def linked_names(settings: type[param.Parameterized]) -> tuple[str, ...]:
     """What a link can set and a lesson resets: every Parameter but those hidden by a negative precedence."""
-    declared = type(view).param
-    return tuple(name for name in view.param if name != "name" and (declared[name].precedence or 0) >= 0)
+    declared = settings.param.objects(instance=False).items()
+    return tuple(name for name, each in declared if name != "name" and (each.precedence or 0) >= 0)
 
 
 def to_query(view: param.Parameterized, names: Iterable[str]) -> str:

@@ -7,6 +7,8 @@ from typing import Any
 
 import panel as pn
 
+from ratescape_explorer.shell.upstream import TextOnlyHTML
+
 
 def asset(*names: str) -> str:
     """Scripts or styles from `assets/`, joined."""
@@ -16,19 +18,12 @@ def asset(*names: str) -> str:
 _STYLE = asset("colours.css", "text.css")
 
 
-class _Text(pn.pane.HTML):
-    """Updates its text alone. Panel would set the stylesheets again, and Bokeh then walks the whole page."""
-
-    def _update(self, ref: str, model: Any) -> None:
-        model.text = self._transform_object(self.object)["object"]
-
-
 def html(markup: str = "", **options: Any) -> pn.pane.HTML:
     """Our own HTML; update it through `.object`. Pass anything that a user wrote through `html.escape`.
 
     Classes: `lead` (a result's plain sentence), `caption`, `muted`; `h2` heads a section and `h3` a group.
     """
-    return _Text(markup, disable_math=True, **_styled(options))
+    return TextOnlyHTML(markup, disable_math=True, **_styled(options))
 
 
 def note(text: str) -> pn.pane.HTML:

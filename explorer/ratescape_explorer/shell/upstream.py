@@ -1,4 +1,4 @@
-"""Repairs to Panel's and Bokeh's servers, and every use of their private parts."""
+"""Repairs to Panel and Bokeh, and every use of their private parts."""
 
 import logging
 import threading
@@ -11,7 +11,15 @@ from typing import Any
 import bokeh.io.doc as bokeh_doc
 import panel.io.document as panel_document
 from bokeh.document.events import DocumentPatchedEvent, MessageSentEvent
+from panel.pane import HTML
 from tornado.websocket import WebSocketClosedError
+
+
+class TextOnlyHTML(HTML):
+    """Updates its text alone. Panel would set the stylesheets again, and Bokeh then walks the whole page."""
+
+    def _update(self, ref: str, model: Any) -> None:
+        model.text = self._transform_object(self.object)["object"]
 
 
 def send_every_queued_message() -> None:

@@ -47,7 +47,7 @@ class View(pn.viewable.Viewer):
         self.session = Session()
         self.notice = Notice()
         self.link_notice = Notice()
-        self.linked = linked_names(self)
+        self.linked = linked_names(type(self))
         self.link_notice.show("\n".join(apply_query(self, self.linked, link or {})[:10]))
         self.stage = stack()
         self._built: dict[str, Part[Any, Any]] = {}

@@ -31,8 +31,7 @@ class FiniteDataPart(JobPart[Settings, TreeRecovery]):
         self._plots = [LivePlot(f"{sites} sites") for sites in SITES]
         self._key, self._table = html(), html(margin=(8, 0))
         plots = row(*(column(each, basis=240) for each in self._plots), gap=8)
-        self.results.extend([self._key, plots, self._table])
-        self.results.param.watch(self._announce, "visible")
+        self.results.extend([self.lead, self._key, plots, self._table])
         run = button("Run", self.run, variant="contained", align="start")
         controls = [
             group("True mixture", *view.mirror_controls(alpha=False)),
@@ -42,10 +41,9 @@ class FiniteDataPart(JobPart[Settings, TreeRecovery]):
                 "The upright line is the critical α. Under CFN there is no linear test."
             ),
         ]
-        return workbench(controls, self.lead, self.results)
-
-    def _announce(self, _event: object) -> None:
-        self.say("How often does each method find the true tree?", "The plots fill in as samples are fitted.")
+        question = "<b>How often does each method find the true tree?</b> The plots fill in as samples come."
+        waiting = html(f'<p class="lead">{question}</p>', visible=self.results.param.visible.rx.not_())
+        return workbench(controls, waiting, self.results)
 
     def steps(self, settings: Settings) -> Iterator[Step[TreeRecovery]]:
         model, c, x = settings.model, settings.c, settings.x

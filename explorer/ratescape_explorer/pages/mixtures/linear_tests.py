@@ -121,9 +121,8 @@ class LinearTestsPart(Part[Settings, Tested]):
         self._results.visible = isinstance(result, LinearTest)
         self._choosers.visible = alignment is not None
         if alignment:
-            for widget, index in zip(
-                self._taxa, _valid_rows(settings.quartet, alignment.n_taxa), strict=True
-            ):
+            rows = _valid_rows(settings.quartet, alignment.n_taxa)
+            for widget, index in zip(self._taxa, rows, strict=True):
                 widget.param.update(choices=list(alignment.names), value=index)
         if result is None:
             self.say(
@@ -193,12 +192,10 @@ def _lengths(internal: float) -> list[list[float]]:
 
 def _reading_steps(upload: Upload) -> Iterator[Step[Alignment | InputError]]:
     yield Step("Reading the alignment")
-    reading: Alignment | InputError
     try:
-        reading = read_alignment(upload)
+        yield Step.holding(read_alignment(upload), "Done")
     except InputError as refusal:
-        reading = refusal
-    yield Step("Reading the alignment", 1, result=lambda: reading)
+        yield Step.holding(refusal, "Done")
 
 
 def _valid_rows(wanted: Sequence[float], taxa: int) -> list[int]:

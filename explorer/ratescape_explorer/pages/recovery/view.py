@@ -18,6 +18,7 @@ from ratescape_explorer.plots.recovery import PARAMETER_LABELS, cloud_plot, erro
 from ratescape_explorer.plots.sketch import LivePlot
 from ratescape_explorer.shell.controls import button, control
 from ratescape_explorer.shell.layout import column, group, row, stack, workbench
+from ratescape_explorer.shell.links import linked_names
 from ratescape_explorer.shell.notice import Notice
 from ratescape_explorer.shell.part import Downloads, JobPart
 from ratescape_explorer.shell.settings import keep_apart
@@ -34,7 +35,7 @@ _THESIS = (
 
 
 class StudyPart(JobPart[Design, Report]):
-    follows, design, lead_lines = ("experiment",), tuple(Design.param.objects().keys() - {"name"}), 1
+    follows, design, lead_lines = ("experiment",), linked_names(Design), 1
 
     def build(self) -> pn.Row:
         view = self.view
