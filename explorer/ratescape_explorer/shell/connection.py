@@ -19,7 +19,7 @@ class Connection(JSComponent):
     """Bokeh's own reconnection misses a silent loss and gives up after five tries, so it is turned off.
 
     Put it first in the layout that it is to dim.
-    `view` is the page's layout, and `notice` says which uploads are gone. A page being prepared has neither.
+    `content` holds the controls, and `notice` says which uploads are gone. A page being prepared has neither.
     """
 
     session_id = param.String()
@@ -30,17 +30,18 @@ class Connection(JSComponent):
 
     _esm = asset("element.js", "connection.js")
 
-    def __init__(self, view: Any = None, notice: Notice | None = None) -> None:
+    def __init__(self, content: pn.Column | None = None, notice: Notice | None = None) -> None:
         visit = current_visit()
         assert visit is not None
         super().__init__(
             session_id=visit.session_id,
             token=secrets.token_hex(8),
             cookie=f"{VISITOR_COOKIE}={visit.account.visitor}",
-            has_view=view is not None,
+            has_view=content is not None,
             margin=0,
         )
-        self._visit, self._view, self._notice = visit, view, notice or Notice()
+        self._visit, self._notice = visit, notice or Notice()
+        self._content = pn.Column() if content is None else content
         pn.state.curdoc.config.update(reconnect_session=False, notify_connection_status=False)
 
     def _handle_msg(self, message: dict[str, Any]) -> None:
@@ -59,14 +60,14 @@ class Connection(JSComponent):
 
     def _show_values(self) -> None:
         """A control is drawn with the last value that the server set, not the last that the visitor chose."""
-        for control in self._view.select(Control):
+        for control in self._content.select(Control):
             if control.sent[1] != control.value:
                 control.sent = [control.sent[0] + 1, control.value]
 
     def _repeat(self, moves: list[list[Any]]) -> None:
         """Make the moves that the browser sent into the dead connection."""
         for kind, label, value in moves:
-            for control in _visible_controls(self._view):
+            for control in _visible_controls(self._content):
                 if (control.kind, control.label) == (kind, label):
                     control.choose(value)
                     break
