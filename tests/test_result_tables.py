@@ -2,8 +2,7 @@
 
 import pytest
 
-from ratescape import RateDistribution, mixtures
-from ratescape import identifiability as idf
+from ratescape import RateDistribution, identifiability as idf, mixtures
 from ratescape.fitting.em import fit_em
 from ratescape.likelihood.surfaces import SurfaceGrid
 from ratescape.simulation import simulate_pairs

@@ -6,8 +6,7 @@ import pytest
 from Bio import Align, AlignIO, SeqIO
 from Bio.Data.IUPACData import ambiguous_dna_values
 from Bio.Seq import Seq
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from input_cases import INPUTS, rows_of, upload
 from ratescape.data.alignment_files import read_alignment

@@ -6,8 +6,7 @@ import dendropy
 import numpy as np
 import pytest
 from Bio import Phylo
-from hypothesis import example, given, settings
-from hypothesis import strategies as st
+from hypothesis import example, given, settings, strategies as st
 
 from input_cases import INPUTS, distances, upload
 from ratescape.data.newick import to_newick

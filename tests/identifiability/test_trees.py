@@ -3,8 +3,7 @@ from itertools import product
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from pair_oracles import EXPECTED, HKY, MODELS
 from ratescape.identifiability import check_tree, supported_classes

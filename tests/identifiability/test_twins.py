@@ -2,8 +2,7 @@ import math
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from scipy.linalg import expm
 
 from pair_oracles import EXPECTED, F81, HKY, MODELS, THESIS_TRUTH, models, truths, two_classes

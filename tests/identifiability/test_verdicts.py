@@ -2,8 +2,7 @@ import math
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from pair_oracles import EXPECTED, F81, HKY, MODELS, THESIS_TRUTH, mp, two_classes
 from ratescape.fitting.model_strings import substitution_model

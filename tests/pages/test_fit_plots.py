@@ -14,8 +14,7 @@ from ratescape.models.rates import RateDistribution
 from ratescape.runtime.progress import finish
 from ratescape.simulation import random_tree, simulate_alignment
 from ratescape_explorer.plots import fit as plots
-from ratescape_explorer.plots.fit import sites as site_plots
-from ratescape_explorer.plots.fit import surface
+from ratescape_explorer.plots.fit import sites as site_plots, surface
 from ratescape_explorer.plots.fit.tree import positions
 from ratescape_explorer.words import fit as words
 

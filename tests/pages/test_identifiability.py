@@ -3,8 +3,7 @@ import itertools
 import holoviews as hv
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from playwright.sync_api import expect
 
 from browsing import bokeh_data, click_plot, copied_link, data_change, download, move_slider, visit

@@ -4,8 +4,7 @@ from urllib.parse import urlencode
 import holoviews as hv
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from playwright.sync_api import expect
 
 from browsing import bokeh_data, copied_link, data_change, download, move_slider, visit

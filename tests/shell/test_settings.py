@@ -4,8 +4,7 @@ from concurrent.futures import Future
 
 import param
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from ratescape_explorer.shell.controls import Count, control
 from ratescape_explorer.shell.follow import Follower

@@ -4,8 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from pandas.testing import assert_frame_equal
 from scipy.stats import wasserstein_distance
 
@@ -111,7 +110,7 @@ def test_closing_cancels_waiting_tasks():
             return futures[-1]
 
     steps = recovery_steps(replace(PAIRS, replicates=1000), executor=FirstTaskOnly())
-    assert len(next(steps).answer()) == 60
+    assert len(next(step for step in steps if step.result).answer()) == 60
     steps.close()
     assert [future.cancelled() for future in futures] == [False] + [True] * 49
 

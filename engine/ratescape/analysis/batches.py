@@ -6,9 +6,10 @@ import logging
 import os
 from collections import Counter
 from collections.abc import Generator, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack
+from concurrent.futures import Executor, Future
+from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,28 +18,20 @@ from ratescape.analysis.inputs import read_inputs
 from ratescape.analysis.options import Options, documents_options
 from ratescape.analysis.running import DEFAULT_MAX_CLASSES, DEFAULT_MODEL, fit
 from ratescape.analysis.saving import saved_text
-from ratescape.analysis.workers import ClusterWatch
 from ratescape.data import sources
 from ratescape.fitting.model_strings import parse_model
 from ratescape.runtime.errors import OPTION, InputError
 from ratescape.runtime.files import user_path
 from ratescape.runtime.progress import Step, finishing
-from ratescape.runtime.threads import thread_count
+from ratescape.runtime.tasks import Task, finished_tasks
 
 if TYPE_CHECKING:
     import pandas as pd
 
 FilePath = str | os.PathLike[str]
 _COMPRESSED = {".gz", ".bz2", ".xz", ".zst"}
-# Files travel with their tasks, so workers need no shared disk. This much may be under way at once.
-_BYTES_IN_FLIGHT = 200_000_000
-_TASKS_IN_FLIGHT = 2000
-_STEP_SECONDS = 0.25
 _CHECKING = "Checking the results in the folder"
-_LOST = (
-    "The cluster or pool of workers was lost or shut down. Finished genes are kept: run the batch again to "
-    "resume."
-)
+_RESUME = "Finished genes are kept: run the batch again to resume."
 
 
 @documents_options
@@ -109,9 +102,7 @@ def batch_steps(
             named[_name_in(folder, gene, request, taken=(genes, named))] = gene
             yield Step(_CHECKING)
         yield from _make_room(folder, named, request, shared, overwrite)
-        with ExitStack() as stack:
-            pool = executor or stack.enter_context(ThreadPoolExecutor(thread_count()))
-            yield from _fit_the_rest(folder, named, request, pool)
+        yield from _fit_the_rest(folder, named, request, executor)
 
 
 batch = finishing(batch_steps, "batch")
@@ -249,12 +240,10 @@ def _make_room(
 
 
 def _fit_the_rest(
-    folder: BatchFolder, genes: dict[str, _Gene], request: _Request, executor: Executor
+    folder: BatchFolder, genes: dict[str, _Gene], request: _Request, executor: Executor | None
 ) -> "Iterator[Step[pd.DataFrame]]":
     errors: dict[str, str] = {}
-    running: dict[Future[tuple[Record, str]], tuple[str, int]] = {}
-    waiting = [name for name in reversed(genes) if name not in folder.records]
-    done, watch = [name for name in genes if name in folder.records], ClusterWatch(executor)
+    done = [name for name in genes if name in folder.records]
 
     def step() -> "Step[pd.DataFrame]":
         count = len(done)
@@ -264,42 +253,31 @@ def _fit_the_rest(
 
         return Step(f"{count} of {len(genes)} genes", count / len(genes), None, table)
 
-    def submit(name: str) -> None:
-        try:
-            files = genes[name].read()
-            running[executor.submit(request.fit, files)] = name, sum(len(file.content) for file in files)
-        except InputError as error:
-            errors[name] = str(error)
-            done.append(name)
-        except Exception as error:  # each executor has its own way to say that it is gone
-            raise InputError(f"{_LOST} ({error})") from error
-
-    def collect() -> None:
-        ready = wait(running, timeout=_STEP_SECONDS, return_when=FIRST_COMPLETED).done
-        for future in (future for future in ready if not future.cancelled()):
-            name, _ = running.pop(future)
+    def tasks() -> Iterator[Task]:
+        for name in [name for name in genes if name not in folder.records]:
             try:
-                folder.keep(name, *future.result())
+                files = genes[name].read()
             except InputError as error:
                 errors[name] = str(error)
-            except Exception as error:  # whatever stops one gene, a lost worker included, spares the others
-                errors[name] = f"{genes[name].alignment}: {type(error).__name__}: {error}"
-            done.append(name)
-        if any(future.cancelled() for future in running):
-            raise InputError(_LOST)
-        if not ready:
-            watch.warn_if_no_workers()
+                done.append(name)
+            else:
+                yield Task(partial(request.fit, files), name, sum(len(file.content) for file in files))
+
+    def collect(task: Task, future: Future[tuple[Record, str]]) -> None:
+        try:
+            folder.keep(task.name, *future.result())
+        except InputError as error:
+            errors[task.name] = str(error)
+        except Exception as error:  # whatever stops one gene, a lost worker included, spares the others
+            errors[task.name] = f"{genes[task.name].alignment}: {type(error).__name__}: {error}"
+        done.append(task.name)
 
     try:
-        while waiting or running:
-            in_flight = sum(size for _, size in running.values())
-            if waiting and len(running) < _TASKS_IN_FLIGHT and in_flight <= _BYTES_IN_FLIGHT:
-                submit(waiting.pop())
-            else:
-                collect()
-            yield step()
+        with closing(finished_tasks(tasks(), executor, _RESUME)) as reports:
+            for finished in reports:
+                if finished:
+                    collect(*finished)
+                yield step()
     finally:
-        for future in running:
-            future.cancel()
         folder.write_table(errors)
     yield step()

@@ -1,12 +1,11 @@
-"""Where the genes of a batch run: in local processes, or on a Dask cluster."""
+"""The local processes on which the command line runs the genes of a batch."""
 
-import logging
 import multiprocessing
 import os
 import signal
 import threading
 from collections.abc import Callable
-from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
@@ -69,24 +68,3 @@ def _exit_with_parent() -> None:
     assert parent is not None
     parent.join()
     os._exit(1)
-
-
-class ClusterWatch:
-    """Says when a Dask cluster has no workers. That is no error: they may be waiting in a job queue."""
-
-    def __init__(self, executor: Executor) -> None:
-        # Dask has no public way from an executor to its client.
-        self._client = (
-            vars(executor)["_client"] if type(executor).__module__.startswith("distributed.") else None
-        )
-        self._had_workers = True
-
-    def warn_if_no_workers(self) -> None:
-        if self._client is None or self._client.status != "running":
-            return
-        has_workers = self._client.scheduler_info(n_workers=0)["n_workers"] > 0
-        if self._had_workers and not has_workers:
-            logging.getLogger("ratescape").warning(
-                "The Dask cluster has no workers. Waiting for one to join."
-            )
-        self._had_workers = has_workers

@@ -111,17 +111,10 @@ def fit_em(
     >>> [round(rate, 1) for rate in fit_em(pairs, RateDistribution([0.5, 1])).distribution.rates]
     [0.2, 2.0]
     """
+    options: dict[str, Any] = {"penalty": penalty, "tolerance": tolerance, "max_iterations": max_iterations}
     if not isinstance(curves, PairCurves):
-        steps = em_steps(
-            curves,
-            start,
-            penalty=penalty,
-            tolerance=tolerance,
-            max_iterations=max_iterations,
-            max_rate=max_rate,
-        )
-        return finish(steps)
-    check_options(penalty=penalty, tolerance=tolerance, max_iterations=max_iterations, max_rate=max_rate)
+        return finish(em_steps(curves, start, max_rate=max_rate, **options))
+    check_options(max_rate=max_rate, **options)
     rates, weights = start.arrays()
     problem, tables = _problem(curves, penalty, max_rate), np.ascontiguousarray(curves.tables)
     iteration, converged = iterate_pairs(

@@ -39,9 +39,7 @@ class PairCurves:
         for name, values in ("Distances", lengths), ("Counts", counts):
             if not np.all(np.isfinite(values) & (values >= 0)):
                 raise InputError(f"{name} must be finite numbers, 0 or more.")
-        object.__setattr__(self, "model", model)
-        object.__setattr__(self, "lengths", lengths)
-        object.__setattr__(self, "tables", counts)
+        vars(self).update(model=model, lengths=lengths, tables=counts)
 
     @classmethod
     def expected(

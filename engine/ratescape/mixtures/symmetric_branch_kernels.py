@@ -16,6 +16,7 @@ import math
 
 import numpy as np
 
+from ratescape.optimisers.linear import solve_definite
 from ratescape.runtime.arrays import Floats
 from ratescape.runtime.jit import kernel
 
@@ -97,28 +98,6 @@ def _expand(
 
 
 @kernel
-def _solve(system: Floats, step: Floats) -> bool:
-    """Solve `system` (size, size + 1), whose last column is the right side, and write to `step` (size,).
-
-    Eliminates in place, without pivoting. Returns False unless the matrix is positive definite.
-    """
-    size = len(step)
-    for i in range(size):
-        if not system[i, i] > 0:
-            return False
-        for j in range(i + 1, size):
-            factor = system[j, i] / system[i, i]
-            for k in range(i + 1, size + 1):
-                system[j, k] -= factor * system[i, k]
-    for i in range(size - 1, -1, -1):
-        total = system[i, size]
-        for j in range(i + 1, size):
-            total -= system[i, j] * step[j]
-        step[i] = total / system[i, i]
-    return True
-
-
-@kernel
 def _bounded_step(point: Floats, model: Floats, damping: float, system: Floats, step: Floats) -> bool:
     """Write a damped Newton step to `step` (size,), with `system` as scratch. False if `damping` is too low.
 
@@ -136,7 +115,7 @@ def _bounded_step(point: Floats, model: Floats, damping: float, system: Floats, 
                 system[i, j] = 0.0 if held >> i & 1 else model[i, j]
             system[i, i] += 1.0 if held >> i & 1 else damping * model[size + 1, i]
             system[i, size] = step[i] if held >> i & 1 else model[size, i]
-        if not _solve(system, step):
+        if not solve_definite(system, step):
             return False
         before = held
         for i in range(size):

@@ -33,8 +33,7 @@ class RateDistribution:
             raise InputError(f"Weights must be 0 or more and sum to 1, not {_listed(weights)}.")
         if abs(total - 1) > 1e-14:
             weights = tuple(weight / total for weight in weights)
-        object.__setattr__(self, "rates", rates)
-        object.__setattr__(self, "weights", weights)
+        vars(self).update(rates=rates, weights=weights)
 
     @property
     def classes(self) -> int:

@@ -60,8 +60,7 @@ class SubstitutionModel:
         names = self.family.parameters
         if len(self.parameters) != len(names):
             raise InputError(f"{self.name} takes {len(names)} values, not {len(self.parameters)}.")
-        object.__setattr__(self, "parameters", tuple(map(float, self.parameters)))
-        object.__setattr__(self, "freqs", checked_freqs(self.freqs))
+        vars(self).update(parameters=tuple(map(float, self.parameters)), freqs=checked_freqs(self.freqs))
         for name, value in zip(names, self.parameters, strict=True):
             if not 0 <= value <= MAX_PARAMETER:
                 raise InputError(f"{self.name}: {name} must be from 0 to {MAX_PARAMETER:g}, not {value:g}.")

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ratescape.likelihood.curves import SiteCurves
+from ratescape.optimisers.linear import solve_definite
 from ratescape.runtime.arrays import Bools, Floats
 from ratescape.runtime.jit import kernel
 
@@ -152,34 +153,22 @@ def _step(
         blocked = rates[a] >= max_rate and slope[a] > 0.0 if a < k else a == k + heaviest
         unit[a] = 1 / math.sqrt(scale) if free[a] and scale > 1e-30 and not blocked else 0.0
 
-    factor, move = np.zeros((size, size)), np.zeros(size)
+    system, move = np.empty((size, size + 1)), np.zeros(size)
     while damping < _MAX_DAMPING:
-        definite = True
-        for a in range(size):  # Cholesky, of the negative Hessian scaled to unit information
+        for a in range(size):  # the negative Hessian, scaled to unit information
             for b in range(a + 1):
                 entry = hessian[a, b] - share[a] * pulled[b] - share[b] * pulled[a]
                 entry += share[a] * share[b] * (pulled_twice + sites) - (sites * share[a] if a == b else 0.0)
-                entry = -entry * unit[a] * unit[b] + (damping if a == b else 0.0)
-                for c in range(b):
-                    entry -= factor[a, c] * factor[b, c]
-                definite = definite and (b < a or entry > 0.0)
-                factor[a, b] = entry / factor[b, b] if b < a else math.sqrt(abs(entry))
-        if definite:
+                system[a, b] = system[b, a] = -entry * unit[a] * unit[b] + (damping if a == b else 0.0)
+            system[a, size] = slope[a] * unit[a]
+        if solve_definite(system, move):
             break
         damping *= _DAMPING_GROWTH
     gain = 0.0
     for a in range(size):
-        move[a] = slope[a] * unit[a]
-        for c in range(a):
-            move[a] -= factor[a, c] * move[c]
-        move[a] /= factor[a, a]
-        gain += move[a] * move[a] / 2
+        gain += move[a] * slope[a] * unit[a] / 2
     if not math.isfinite(gain):
         return 0.0, damping
-    for a in range(size - 1, -1, -1):
-        for c in range(a + 1, size):
-            move[a] -= factor[c, a] * move[c]
-        move[a] /= factor[a, a]
 
     moved_mass = 0.0
     for j in range(k):

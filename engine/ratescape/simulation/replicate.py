@@ -1,11 +1,11 @@
 """One replicate of a recovery study: fit its data by each method, and describe each fit as a row."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
 
-from ratescape.fitting import em
+from ratescape.fitting.em import fit_em
 from ratescape.likelihood.curves import BranchCurves, log_likelihood
 from ratescape.likelihood.table import CurveTable
 from ratescape.models.earth_movers import earth_movers_distance
@@ -21,8 +21,8 @@ _NEGLIGIBLE = 1e-6
 _SAME_RATE = 1e-3
 
 
-def fit_replicate(study: Study, replicate: int) -> Iterator[Row | None]:
-    """One row for each fit. None marks a pause in long work, at which a caller may stop."""
+def fit_replicate(study: Study, replicate: int) -> Iterator[Row]:
+    """One row for each fit."""
     curves = study.data(replicate)
     at_truth = log_likelihood(curves, study.truth)
 
@@ -48,7 +48,13 @@ def fit_replicate(study: Study, replicate: int) -> Iterator[Row | None]:
     for method in study.methods:
         if method == "em":
             for start in study.starts or [study.truth]:
-                state = yield from _run_em(study, curves, start)
+                state = fit_em(
+                    curves,
+                    start,
+                    penalty=study.penalty,
+                    tolerance=study.tolerance,
+                    max_iterations=study.max_iterations,
+                )
                 status = {"iterations": state.iteration, "converged": state.converged}
                 yield row(method, start_label(start), state.distribution, state.log_likelihood, **status)
         else:
@@ -60,15 +66,6 @@ def fit_replicate(study: Study, replicate: int) -> Iterator[Row | None]:
 
 def _runaway_rate(truth: RateDistribution) -> float:
     return RUNAWAY_FACTOR * (max(truth.rates) or 1)
-
-
-def _run_em(study: Study, curves: BranchCurves, start: RateDistribution) -> Generator[None, None, em.EMState]:
-    penalty, tolerance, most = study.penalty, study.tolerance, study.max_iterations
-    if study.tree is None:
-        return em.fit_em(curves, start, penalty=penalty, tolerance=tolerance, max_iterations=most)
-    for step in em.em_steps(curves, start, penalty=penalty, tolerance=tolerance, max_iterations=most):  # noqa: B007
-        yield None
-    return step.answer()
 
 
 def _maximum(study: Study, curves: BranchCurves, *, pin_zero: bool) -> MixtureFit:

@@ -65,8 +65,7 @@ class Study:
             else tuple(dict.fromkeys(self.methods)),
             "starts": tuple(dict.fromkeys(self.starts)),
         }
-        for name, value in checked.items():
-            object.__setattr__(self, name, value)
+        vars(self).update(checked)
         limits.REPLICATES.check(self.replicates)
         em.check_options(penalty=self.penalty, tolerance=self.tolerance, max_iterations=self.max_iterations)
         for model in self.model, self.fitted_model or self.model:

@@ -33,8 +33,9 @@ class FreeRate(SiteModel):
     has_free_classes = True
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "rates", self.rates or (None,) * self.classes)
-        object.__setattr__(self, "weights", self.weights or (None,) * self.classes)
+        vars(self).update(
+            rates=self.rates or (None,) * self.classes, weights=self.weights or (None,) * self.classes
+        )
 
     @classmethod
     def fixed_at(cls, distribution: RateDistribution) -> Self:

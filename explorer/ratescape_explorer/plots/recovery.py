@@ -12,7 +12,7 @@ from ratescape.runtime.errors import InputError
 from ratescape.simulation import Study, summarise_runs
 from ratescape.simulation.surfaces import REACH, study_surface
 from ratescape_explorer.plots.sketch import Layer, Sketch, sketched
-from ratescape_explorer.plots.style import ESTIMATE, SERIES, START, TRUTH, frame
+from ratescape_explorer.plots.style import ESTIMATE, LEGEND_ABOVE, SERIES, START, TRUTH, frame
 from ratescape_explorer.plots.surface import cloud, mark, surface_plot
 
 if TYPE_CHECKING:
@@ -93,8 +93,7 @@ def error_plot(fits: "pd.DataFrame", against: str = "sites", *, height: int = 38
             Layer(hv.Curve, np.append(x, np.repeat(x, 3)), np.append(y, bars), color=colour, line_width=1.5),
             Layer(hv.Scatter, x, y, label=f"{value:,} {other}", color=colour, marker=marker, size=10),
         ]
-    legend = {"margin": 2, "padding": 2, "spacing": 2, "label_standoff": 0}
-    options = frame(height, logx=True, logy=True, legend_position="top", legend_opts=legend)
+    options = frame(height, logx=True, logy=True, **LEGEND_ABOVE)
     if against == "taxa":
         options["xticks"] = [(int(taxa), str(taxa)) for taxa in runs["taxa"].unique()]
     xlim = runs[against].min() / 1.3, runs[against].max() * 1.3

@@ -47,10 +47,8 @@ MAXIMUM = Role("Maximum", "#ffffff", "plus", 13)
 GUIDE: dict[str, Any] = {"color": MUTED, "line_width": 1.5}
 DASHED: dict[str, Any] = {**GUIDE, "line_dash": "dashed"}
 BARE: dict[str, Any] = {"show_grid": False, "show_frame": False, "xaxis": None, "yaxis": None}
-LEGEND_ABOVE: dict[str, Any] = {
-    "legend_position": "top",
-    "legend_opts": {"location": "left", "padding": 2, "margin": 2},
-}
+_LEGEND_PLACE = {"location": "left", "padding": 1, "margin": 1, "click_policy": "none"}
+LEGEND_ABOVE: dict[str, Any] = {"legend_position": "top", "legend_opts": _LEGEND_PLACE}
 
 _LEGEND_LOOK = {"glyph_width": 24, "glyph_height": 24, "label_standoff": 3, "spacing": 12}
 # A legend is HTML, and is made before it can read the colours that a page sets for its plots.
@@ -66,11 +64,12 @@ def _finish(plot: Any, _element: Any) -> None:
     # WebGL, HoloViews' default, leaves all but the first of several new plots empty in Chromium.
     figure.output_backend = "canvas"
     figure.syncable = False  # or the browser would report every change of size
+    figure.toolbar.logo = None
     for legend in figure.legend:
         legend.update(**_LEGEND_LOOK, label_text_font_size="12px", border_line_alpha=0)
         legend.stylesheets = [_LEGEND_STYLE]
     for axis in figure.axis:
-        axis.axis_label_standoff = 3
+        axis.update(axis_label_standoff=3, axis_label_text_font_style="normal")
 
 
 def frame(height: int = 300, **options: Any) -> dict[str, Any]:

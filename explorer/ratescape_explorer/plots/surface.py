@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from ratescape.likelihood.surfaces import Surface
 from ratescape.runtime.arrays import Floats, Ints
 from ratescape_explorer.plots.sketch import Layer, Sketch, sketched
-from ratescape_explorer.plots.style import DEPTHS, OUTLINE, Role, frame
+from ratescape_explorer.plots.style import DEPTHS, LEGEND_ABOVE, OUTLINE, Role, frame
 
 AXIS_LABELS = ("Rate γ₁", "Rate γ₂")
 DEPTH_LABEL = "Log-likelihood below the maximum"
@@ -22,7 +22,6 @@ CONTOUR_DEPTHS = (3, 10, 30, 100, 300, 1000, 3000)  # 3 bounds a 95% region for 
 
 _LEAST_DEPTH = 1e-6  # a logarithmic colour scale has no place for 0
 _SIDE = 380  # in pixels, of a surface that is given no height
-_LEGEND = {"location": "left", "padding": 0, "margin": 0, "click_policy": "none"}
 
 
 def depths(surface: Surface, peak: float | None = None) -> Floats:
@@ -57,7 +56,7 @@ def surface_plot(
         Layer(hv.Curve, *_contours(surface, depth), color=OUTLINE, alpha=0.35, line_width=1),
         *(mark(role, *at) for role, at in (marks or {}).items()),
     ]
-    look = {"legend_position": "top", "legend_opts": _LEGEND, "xformatter": "%.5g", "yformatter": "%.5g"}
+    look = {**LEGEND_ABOVE, "xformatter": "%.5g", "yformatter": "%.5g"}
     options = frame(height, show_grid=False, hooks=[_arrange]) if height else {"hooks": [_arrange]}
     xlim, ylim = ((float(rates[0]), float(rates[-1])) for rates in (surface.rates1, surface.rates2))
     return Sketch(layers, labels, xlim, ylim, options | look, names=("rate1", "rate2"))

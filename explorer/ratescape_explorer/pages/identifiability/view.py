@@ -10,8 +10,11 @@ import panel as pn
 from ratescape_explorer.pages import IDENTIFIABILITY
 from ratescape_explorer.pages.identifiability import survey, words
 from ratescape_explorer.pages.identifiability.lessons import LESSONS, SYMBOLS
-from ratescape_explorer.pages.identifiability.settings import TOP_RATE, TREES
-from ratescape_explorer.pages.identifiability.settings import IdentifiabilitySettings as Settings
+from ratescape_explorer.pages.identifiability.settings import (
+    TOP_RATE,
+    TREES,
+    IdentifiabilitySettings as Settings,
+)
 from ratescape_explorer.pages.identifiability.survey import Landscape, PairVerdicts, Rivalry, TreeVerdicts
 from ratescape_explorer.plots import identifiability as plots
 from ratescape_explorer.plots.sketch import LivePlot, Sketch

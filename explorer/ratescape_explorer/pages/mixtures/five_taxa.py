@@ -10,8 +10,7 @@ from ratescape.mixtures import five_taxon_landscape
 from ratescape.mixtures.distributions import TRUE_QUINTET
 from ratescape.mixtures.five_taxa import Landscape
 from ratescape.runtime.arrays import Ints
-from ratescape_explorer.pages.mixtures.settings import CHAIN_STEPS
-from ratescape_explorer.pages.mixtures.settings import MixtureSettings as Settings
+from ratescape_explorer.pages.mixtures.settings import CHAIN_STEPS, MixtureSettings as Settings
 from ratescape_explorer.plots.mixtures_five import GAP_SITES, chain_plot, gap_plot, landscape_plot
 from ratescape_explorer.plots.sketch import LivePlot
 from ratescape_explorer.shell.controls import button

@@ -17,8 +17,7 @@ from ratescape.mixtures.topologies import QUARTETS, T1
 from ratescape.runtime.errors import InputError
 from ratescape.runtime.progress import Step
 from ratescape.runtime.tables import html_table
-from ratescape_explorer.pages.mixtures.settings import EVOLVED_UNDER
-from ratescape_explorer.pages.mixtures.settings import MixtureSettings as Settings
+from ratescape_explorer.pages.mixtures.settings import EVOLVED_UNDER, MixtureSettings as Settings
 from ratescape_explorer.plots.mixtures import scores_plot
 from ratescape_explorer.plots.sketch import LivePlot
 from ratescape_explorer.shell.controls import Control, select

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ratescape.runtime.arrays import Floats
-from ratescape_explorer.plots.style import frame
+from ratescape_explorer.plots.style import LEGEND_ABOVE, frame
 
 RATE = hv.Dimension("rate", label="Rate γ")
 _MOST_DECADES = 7
@@ -77,15 +77,6 @@ def _power_label(value: int) -> str:
     return "−" * (value < 0) + (str(size) if size <= 1000 else "10" + "⁴⁵⁶⁷⁸⁹"[len(str(size)) - 5])
 
 
-def framed(layers: list[Any], height: int, *, hooks: tuple[Any, ...] = (), **options: Any) -> hv.Overlay:
+def framed(layers: list[Any], height: int, **options: Any) -> hv.Overlay:
     """Layers in the shared look, with their legend in one line above them."""
-    return hv.Overlay(layers).opts(**frame(height, legend_position="top", hooks=[_tidy, *hooks], **options))
-
-
-def _tidy(plot: Any, _element: Any) -> None:
-    figure = plot.state
-    figure.toolbar.logo = None
-    figure.axis.axis_label_text_font_style = "normal"
-    for legend in figure.legend:
-        if legend.padding:
-            legend.update(location="left", padding=0, margin=0, click_policy="none")
+    return hv.Overlay(layers).opts(**frame(height, **LEGEND_ABOVE, **options))
