@@ -54,6 +54,7 @@ EACH_KIND = [
     ("JC", "fixed", 0),
     ("JC+R1", "fixed", 1),
     ("JC+R1", "fit", 21),
+    ("K81", "fixed", 2),
     ("K80+I", "fixed", 3),
     ("F81+FO+G4", "fit", 25),
     ("F84+I+G4", "fit", 27),

@@ -17,7 +17,7 @@ ALWAYS_DRAWN = {"distributions": [1, 3], "moments": [0, 1, 2], "gap": [1, 3], "s
 # The sources of the points that stand for the truth and the rival.
 RIVAL_RATES, TRUTH_AT_MARKS, RIVAL_AT_MARKS = "distributions 3", "moments 3", "moments 4"
 EXTREMES = {
-    "model": list(DNA_MODELS),
+    "model": list(IdentifiabilityView.param.model.objects),
     "kappa": [0.1, 1, 20],
     "freqs": [(0.97, 0.01, 0.01, 0.01), (0.01, 0.49, 0.01, 0.49), (0.25,) * 4],
     "rate1": [0, 4],

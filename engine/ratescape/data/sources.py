@@ -12,7 +12,7 @@ from typing import IO
 import numpy as np
 
 from ratescape.runtime.errors import InputError
-from ratescape.runtime.files import user_path
+from ratescape.runtime.files import attempting, user_path
 from ratescape.runtime.limits import FILE_BYTES, MEMORY_BYTES
 
 CHUNK_BYTES = 1 << 20
@@ -98,11 +98,8 @@ def load(source: str | os.PathLike[str] | Upload) -> TextFile:
         FILE_BYTES.check(len(stored), name)
     else:
         name = os.fspath(source)
-        try:
-            with user_path(name).open("rb") as stream:
-                stored = joined(chunks_within_limit(stream, name))
-        except OSError as error:
-            raise InputError(f"{shorten(name, 200)}: cannot open the file: {error.strerror}.") from None
+        with attempting("open the file", shorten(name, 200)), user_path(name).open("rb") as stream:
+            stored = joined(chunks_within_limit(stream, name))
     content = decompress(stored, name)
     if b"\0" in content:
         raise not_text(name, "zero bytes")

@@ -8,6 +8,7 @@ from itertools import permutations
 
 import numpy as np
 
+from ratescape.data.tree import Tree
 from ratescape.runtime.arrays import Floats
 from ratescape.runtime.errors import InputError
 
@@ -25,6 +26,14 @@ def leaf_order(topology: str) -> list[int]:
             "it as 12|5|34: each cherry ascending, and the cherry with the lowest leaf first."
         )
     return [int(leaf) - 1 for leaf in topology.replace("|", "")]
+
+
+def as_tree(topology: str) -> Tree:
+    """With unit lengths. Each node has the number of the branch above it."""
+    order = leaf_order(topology)
+    inner = np.arange(len(order), 2 * len(order) - 2)
+    parents = np.array([inner[0], *inner, inner[-1]])[np.argsort(order)]
+    return Tree(tuple("12345"[: len(order)]), np.array([*parents, *inner[1:], -1]), np.ones(inner[-1] + 1))
 
 
 def are_neighbours(first: str, second: str) -> bool:

@@ -50,6 +50,7 @@ DNA_MODELS = {
     for model in (
         DnaModel("JC", "000000", equal_freqs=True, aliases=("JC69",), iqtree_name="JC"),
         DnaModel("K80", "010010", ("kappa",), equal_freqs=True, aliases=("K2P",), iqtree_name="K80"),
+        DnaModel("K81", "012210", ("AG", "AT"), equal_freqs=True, aliases=("K3", "K3P"), iqtree_name="K81"),
         DnaModel("F81", "000000", iqtree_name="F81"),
         DnaModel("F84", "010010", ("K",), felsenstein=True),
         DnaModel("HKY", "010010", ("kappa",), aliases=("HKY85",), iqtree_name="HKY"),

@@ -3,7 +3,8 @@
 import os
 import secrets
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 from ratescape.runtime.errors import OPTION, InputError
@@ -12,6 +13,15 @@ from ratescape.runtime.errors import OPTION, InputError
 def user_path(path: str | os.PathLike[str]) -> Path:
     """With `~` expanded. `Path.expanduser` would raise on a file name such as `~draft.fasta`."""
     return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
+@contextmanager
+def attempting(action: str, place: object) -> Iterator[None]:
+    """Turn the system's refusal into a message: "PLACE: cannot ACTION: why"."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{place}: cannot {action}: {error.strerror}.") from None
 
 
 def write_file(path: str | os.PathLike[str], text: str, *, overwrite: bool = False) -> None:
@@ -50,19 +60,15 @@ def write_files(
 
 def remove_files(paths: Iterable[Path]) -> None:
     for path in paths:
-        try:
+        with attempting("replace the file", path):
             path.unlink(missing_ok=True)
-        except OSError as error:
-            raise InputError(f"{path}: cannot replace the file: {error.strerror}.") from None
 
 
 def move_file(path: Path, destination: Path) -> None:
     _refuse_existing([destination])
-    try:
+    with attempting("move the file", path):
         destination.parent.mkdir(exist_ok=True)
         path.rename(destination)
-    except OSError as error:
-        raise InputError(f"{path}: cannot move the file: {error.strerror}.") from None
 
 
 def check_destination(paths: list[Path], *, overwrite: bool) -> None:
@@ -70,11 +76,9 @@ def check_destination(paths: list[Path], *, overwrite: bool) -> None:
     if not overwrite:
         _refuse_existing(paths)
     folder = paths[0].parent
-    try:
+    with attempting("write in this folder", folder):
         existing = next(place for place in (folder, *folder.parents) if place.exists())
         tempfile.TemporaryFile(dir=existing).close()
-    except OSError as error:
-        raise InputError(f"{folder}: cannot write in this folder: {error.strerror}.") from None
 
 
 def _refuse_existing(paths: Iterable[Path]) -> None:
