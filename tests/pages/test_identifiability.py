@@ -9,7 +9,6 @@ from playwright.sync_api import expect
 from browsing import bokeh_data, click_plot, copied_link, data_change, download, move_slider, visit
 from pair_oracles import HKY, THESIS_TRUTH
 from ratescape.identifiability import check_pair, look_alike, profile, ridge
-from ratescape.models.dna import DNA_MODELS
 from ratescape_explorer.pages.identifiability import IdentifiabilityView
 from ratescape_explorer.plots import identifiability as plots
 

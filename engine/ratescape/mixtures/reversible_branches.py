@@ -30,7 +30,7 @@ def fit_reversible(shares: Floats, topology: str, model: str) -> tuple[Floats, M
     if spec.rates != OneRate():
         raise InputError(f"Model {model!r}: this fit gives all sites one rate, so leave out the rate part.")
     seen = np.nonzero(shares)
-    patterns = Patterns(tree.names, 1 << np.array(seen, np.uint8), _SITES * shares[seen], np.empty(0, int))
+    patterns = Patterns(tree.names, np.exp2(seen).astype(np.uint8), _SITES * shares[seen], np.empty(0, int))
     curves = TreeCurves(patterns, tree, spec.substitution.start(_SITES * base_freqs(shares)))
     branches, fits = curves.traversal.branch_of[:-1], []
     for lengths in -0.75 * np.log(start_thetas(shares[None], 1)[0, :, 0, :-1]):
