@@ -149,6 +149,8 @@ class LivePlot:
         figure.name = self._name
         for index, (renderer, layer) in enumerate(zip(figure.renderers, sketch.layers, strict=True)):
             renderer.data_source.update(name=layer.name or f"{self._name} {index}", syncable=False)
+            # HoloViews gives each layer a glyph for each of these states, and the browser updates them all.
+            renderer.update(selection_glyph=None, nonselection_glyph=None, muted_glyph=None)
         if self._on_click:
             figure.on_event(Tap, self._clicked)
         _fill(figure, sketch, None)
@@ -171,9 +173,9 @@ def _fill(figure: Any, sketch: Sketch, shown: Sketch | None) -> None:
     items = {item.renderers[0]: item for legend in figure.legend for item in legend.items}
     for index, (renderer, layer) in enumerate(zip(figure.renderers, sketch.layers, strict=True)):
         if not (shown and layer.same_data(shown.layers[index])):
-            renderer.data_source.data = layer.source()
+            renderer.data_source.data, renderer.visible = layer.source(), len(layer.data["x"]) > 0
         if item := items.get(renderer):
-            item.update(label=value(layer.label), visible=len(layer.data["x"]) > 0)
+            item.update(label=value(layer.label), visible=renderer.visible)
     for span, limits in (figure.x_range, sketch.xlim), (figure.y_range, sketch.ylim):
         if limits:
             span.update(start=float(limits[0]), end=float(limits[1]))

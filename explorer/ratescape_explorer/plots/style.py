@@ -68,6 +68,8 @@ def _finish(plot: Any, _element: Any) -> None:
     for legend in figure.legend:
         legend.update(**_LEGEND_LOOK, label_text_font_size="12px", border_line_alpha=0)
         legend.stylesheets = [_LEGEND_STYLE]
+    for grid in figure.grid:  # one without lines would still be worked out at every repaint
+        grid.visible = grid.grid_line_color is not None
     for axis in figure.axis:
         axis.update(axis_label_standoff=3, axis_label_text_font_style="normal")
 

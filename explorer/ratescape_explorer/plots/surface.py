@@ -155,6 +155,7 @@ def _contours(surface: Surface, depth: Floats) -> np.ndarray:
 def _arrange(plot: Any, _element: Any) -> None:
     """Show a point on the edge whole, and set the colour bar's title beyond the bar, where it has room."""
     figure = plot.state
+    figure.axis.minor_tick_line_color = None
     for renderer in figure.renderers:
         if isinstance(getattr(renderer, "glyph", None), Scatter):
             renderer.level = "annotation"

@@ -75,7 +75,7 @@ def _name_rows(names: list[str], room: int, crowded: bool, plot: Any, _element: 
     figure.yaxis.ticker = figure.ygrid.ticker = ticker
     figure.yaxis.formatter = CustomJSTickFormatter(args={"names": names}, code="return names[tick] ?? ''")
     figure.yaxis.axis_line_alpha = figure.yaxis.major_tick_line_alpha = 0
-    figure.xgrid.visible = False
+    figure.xgrid.grid_line_color = None
     if crowded:
         figure.y_range.update(min_interval=12, max_interval=len(names) + 1)
         wheel = WheelZoomTool(dimensions="height", speed=1 / 300)
