@@ -9,6 +9,8 @@ from ratescape.models.substitution import SubstitutionModel
 from ratescape.simulation import simulate_pairs
 from ratescape_explorer.plots.style import MAXIMUM, TRUTH
 from ratescape_explorer.plots.surface import surface_plot
+from ratescape_explorer.shell.controls import control
+from ratescape_explorer.shell.settings import TruthSettings
 
 
 def overlay(rate2):
@@ -18,5 +20,5 @@ def overlay(rate2):
     return surface_plot(surface, {TRUTH: truth.rates, MAXIMUM: surface.summit[:2]})
 
 
-slider = pn.widgets.FloatSlider(name="Rate γ₂", start=0, end=5, step=0.01, value=1)
-pn.Column(slider, hv.DynamicMap(pn.bind(overlay, slider)), css_classes=["ready"]).servable()
+rate2 = TruthSettings().param.rate2
+pn.Column(control(rate2), hv.DynamicMap(pn.bind(overlay, rate2)), css_classes=["ready"]).servable()
