@@ -1,6 +1,8 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
-from scipy import optimize
+from scipy import optimize, stats
 
 import ratescape
 from input_cases import INPUTS
@@ -10,7 +12,8 @@ from ratescape.analysis.refitting import split_sites
 from ratescape.likelihood.curves import log_likelihood, mix
 from ratescape.likelihood.table import CurveTable
 from ratescape.optimisers.free_rates import refine
-from ratescape.simulation import random_tree, simulate_alignment
+from ratescape.runtime.progress import finish
+from ratescape.simulation import random_tree, simulate_alignment, simulate_sites
 
 TREE = random_tree(20, seed=5)
 ALIGNMENT = simulate_alignment("K80{3}", TREE, RateDistribution([0.25, 2.75], [0.7, 0.3]), 3000, seed=5)
@@ -21,31 +24,43 @@ def highest(function, start):
     return -optimize.minimize(lambda x: -function(*x), start, method="Nelder-Mead").fun
 
 
-@pytest.mark.parametrize("lengths", ["fit", "fixed"])
-def test_interval_ends_are_where_the_exact_profile_has_dropped(lengths):
-    fit = ratescape.fit(ALIGNMENT, TREE, "K80{3}+R2", lengths)
-    rows = {(row.quantity, row.index): row for row in fit.uncertainty(replicates=1).intervals}
-    (slow, fast), (weight, _) = fit.rates, fit.weights
+def test_interval_ends_are_where_a_full_refit_has_dropped():
+    primates = ratescape.example("primates")
+    fit = ratescape.fit(*primates, "GTR+F+G4")
+    _, shape = fit.uncertainty().intervals
+    held = [f"GTR+F+G4{{{end}}}" for end in (shape.low, shape.high)]
+    drops = [fit.log_likelihood - ratescape.fit(*primates, model).log_likelihood for model in held]
+    assert drops == pytest.approx([DROP, DROP], abs=0.1)
 
-    def at(slow, fast, weight):
-        return log_likelihood(fit.curves, RateDistribution([slow, fast], [weight, 1 - weight]))
 
-    def fast_rate(end, slow, weight):
-        """With fitted lengths the interval is for the rate relative to the mean."""
-        return end if lengths == "fixed" else end * weight * slow / (1 - end * (1 - weight))
+def test_the_ends_for_free_classes_are_where_a_full_refit_has_dropped():
+    fit = ratescape.fit(ALIGNMENT, TREE, "K80+R2", "fixed")
+    rows = {(row.quantity, row.index): row for row in fit.uncertainty().intervals}
+    for key, template in (("weight", 1), "{},?,?,?"), (("rate", 2), "?,?,?,{}"):
+        for end in rows[key].low, rows[key].high:
+            held = ratescape.fit(ALIGNMENT, TREE, f"K80+R2{{{template.format(end)}}}", "fixed")
+            assert fit.log_likelihood - held.log_likelihood == pytest.approx(DROP, abs=0.1)
 
-    for end in rows["weight", 1].low, rows["weight", 1].high:
-        drop = fit.log_likelihood - highest(lambda a, b, end=end: at(a, b, end), [slow, fast])
-        assert drop == pytest.approx(DROP, abs=0.08)
-    for end in rows["rate", 2].low, rows["rate", 2].high:
-        near = weight if lengths == "fixed" else 1 - (1 - weight) * fast / end
-        value = highest(lambda a, w, end=end: at(a, abs(fast_rate(end, a, w)), w), [slow, near])
-        assert fit.log_likelihood - value == pytest.approx(DROP, abs=0.08)
+
+def test_the_ends_for_the_length_are_where_a_slow_refit_has_dropped():
+    tree = random_tree(4, seed=1, mean_length=0.2)
+    alignment = simulate_alignment("JC", tree, RateDistribution([0.3, 1.7]), 300, seed=1)
+    fit = ratescape.fit(alignment, tree, "JC+R2{0.5,0.3,0.5,1.7}")
+    (row,), fitted = fit.uncertainty().intervals, fit.fitted_tree
+    for end in row.low, row.high:
+
+        def cost(roots, end=end):
+            lengths = np.append(end * roots**2 / (roots @ roots), 0)
+            values = fit.substitution_model, fit.rates, fit.weights
+            return -log_space_pruning(alignment, replace(fitted, lengths=lengths), *values).sum()
+
+        lowest = optimize.minimize(cost, np.sqrt(fitted.lengths[:-1]) + 0.01).fun
+        assert fit.log_likelihood + lowest == pytest.approx(DROP, abs=0.1)
 
 
 def test_the_interval_for_the_gamma_shape():
     fit = ratescape.fit(*ratescape.example("primates"), "K80{4}+G4", "fixed")
-    (row,) = fit.uncertainty(replicates=1).intervals
+    (row,) = fit.uncertainty().intervals
     for end in row.low, row.high:
         rates = np.array(ratescape.fit(*ratescape.example("primates"), f"JC+G4{{{end}}}", "fixed").rates)
         value = highest(
@@ -54,20 +69,58 @@ def test_the_interval_for_the_gamma_shape():
         assert fit.log_likelihood - value == pytest.approx(DROP, abs=0.08)
 
 
-def test_the_band_has_the_width_that_the_profile_gives_a_weight():
-    fit = ratescape.fit(ALIGNMENT, TREE, "K80{3}+R2", "fixed")
-    uncertainty = fit.uncertainty()
-    between = np.searchsorted(uncertainty.band_rates, 1.0)
-    (row,) = (row for row in uncertainty.intervals if (row.quantity, row.index) == ("weight", 1))
-    assert (uncertainty.band_low[between], uncertainty.band_high[between]) == pytest.approx(
-        (row.low, row.high), abs=0.006
-    )
+def test_the_bands_edges_are_those_of_a_general_optimiser():
+    fit = ratescape.fit(*ratescape.example("primates"), "K80{4}+R2", "fixed")
+    uncertainty, counts = fit.uncertainty(), fit.curves.counts
     assert uncertainty == fit.uncertainty() and "fixed" in uncertainty.held_fixed
+    at = int(np.searchsorted(uncertainty.band_rates, 0.3 * fit.mean_rate))
+    rate = uncertainty.band_rates[at]
+    below, above = np.append(0, np.geomspace(rate / 50, rate, 12)), np.geomspace(rate, 300 * rate, 40)
+    curves, is_below = np.exp(fit.curves.log_curves([*below, *above])), np.arange(53) < 13
+
+    def highest_with(share):
+        """EM, within each side of the rate."""
+        weights = np.ones(53)
+        for _ in range(5000):
+            weights *= curves @ (counts / (weights @ curves))
+            sides = np.bincount(is_below, weights)
+            weights *= (
+                1 / sides.sum()
+                if share is None
+                else np.where(is_below, share, 1 - share) / sides[1 * is_below]
+            )
+        return counts @ np.log(weights @ curves)
+
+    drops = [
+        highest_with(None) - highest_with(edge[at]) for edge in (uncertainty.band_low, uncertainty.band_high)
+    ]
+    assert drops == pytest.approx([DROP, DROP], abs=0.15)
+
+
+def test_the_band_holds_a_truth_that_is_outside_the_model():
+    tree, truth, held = random_tree(60, seed=1, mean_length=0.05), stats.gamma(0.5, scale=2), []
+    for seed in range(8):
+        alignment = simulate_sites("JC", tree, truth.rvs(1000, seed), seed=seed)
+        steps = ratescape.fit(alignment, tree, "JC+R3").uncertainty_steps()
+        band = next(step for step in steps if step.result).answer()
+        rates, low, high = np.array([band.band_rates, band.band_low, band.band_high])[:, 11:26]
+        held += list((low <= truth.cdf(rates)) & (truth.cdf(rates) <= high))
+        assert np.mean(high - low) < 0.25
+    assert np.mean(held) > 0.95
+
+
+def test_cancelled_intervals_resume_where_they_stopped():
+    fit = ratescape.fit(ALIGNMENT, TREE, "K80{3}+R2")
+    so_far = next(
+        step.answer() for step in fit.uncertainty_steps() if step.result and step.answer().intervals
+    )
+    assert not so_far.finished and len(so_far.intervals) == 1
+    assert finish(fit.uncertainty_steps(so_far=so_far)) == fit.uncertainty()
 
 
 def test_intervals_carry_the_class_numbers_of_the_fit():
     fit = ratescape.fit(*ratescape.example("primates"), "GTR+F+R5")
-    rows = [row for row in fit.uncertainty(replicates=1).intervals if row.quantity == "rate"]
+    rows = [row for row in fit.uncertainty().intervals if row.quantity == "rate"]
     assert len(rows) == 3 and all(fit.rates[row.index - 1] == row.estimate for row in rows)
     assert any("coincide" in flag for flag in fit.flags)
 
@@ -115,5 +168,5 @@ def test_sharp_curves_are_not_grouped_so_far_that_refits_wander():
 def test_a_class_flagged_as_saturated_has_no_upper_limit():
     pair = ratescape.example("primates")[0], "(Lemur_catta,Tarsius_syrichta);"
     fit = ratescape.fit(*pair, "HKY+F+R2", shared_taxa=True)
-    fastest = next(row for row in fit.uncertainty(replicates=1).intervals if row.index == 2)
+    fastest = next(row for row in fit.uncertainty().intervals if row.index == 2)
     assert "could be any larger number" in fit.flags[0] and 1 < fastest.low < fastest.high == float("inf")

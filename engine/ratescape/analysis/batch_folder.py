@@ -6,6 +6,7 @@
 
 import hashlib
 import json
+import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -13,6 +14,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ratescape.analysis.ascertainment import corrected, has_few_constant_sites
 from ratescape.analysis.options import Options
 from ratescape.analysis.result import Fit
 from ratescape.analysis.saving import load
@@ -28,9 +30,10 @@ if TYPE_CHECKING:
 Row = dict[str, Any]
 _COLUMNS = (
     "gene error model n_taxa n_sites log_likelihood n_parameters aic bic converged alpha tree_length "
-    "mean_rate flags notes"
+    "mean_rate saturated_share flags notes"
 )
 _TABLE_BEGINS = b"gene,error,model,"
+_CORRECTED = "model for variable sites"
 _README = "ratescape batch caches a summary of each saved fit here. It makes any that are missing again.\n"
 
 
@@ -53,8 +56,9 @@ class Record:
         inputs = fit.inputs
         row = {key: getattr(fit, key) for key in keys} | {
             "n_taxa": inputs.alignment.n_taxa,
-            "tree_length": float(fit.curves.lengths.sum()),
-            "mean_rate": fit.distribution.mean,
+            "tree_length": fit.tree_length,
+            "mean_rate": fit.mean_rate,
+            "saturated_share": fit.saturated_share,
             "flags": " ".join(fit.flags),
             "notes": " ".join(fit.notes),
         }
@@ -63,6 +67,11 @@ class Record:
             row |= {f"rate_{number}": rate, f"weight_{number}": weight}
         scanned = fit.scan.max_classes if fit.scan else None
         settings = shared_settings(fit.spec, scanned, inputs.options, has_tree=inputs.tree is not None)
+        # Only the settings that made a difference to this gene can disagree with a later batch's.
+        if not has_few_constant_sites(inputs):
+            del settings["ascertainment"]
+        by_default = fit.spec.variable_only and settings.get("ascertainment") == "auto"
+        del settings["model" if by_default else _CORRECTED]
         return cls(row, settings, inputs.checksums, Path(inputs.alignment.source).name)
 
 
@@ -70,8 +79,10 @@ def shared_settings(
     spec: ModelSpec, max_classes: int | None, options: Options, *, has_tree: bool
 ) -> dict[str, Any]:
     """What all the genes in a folder must have in common. `max_classes` is None unless a scan chooses."""
-    model = f"chosen under {spec.substitution}, up to R{max_classes}" if max_classes else spec
-    return {"model": str(model), "tree": "given" if has_tree else "built"} | options.of_fitting()
+    chosen = max_classes and f"chosen under {spec.substitution}, up to R{max_classes}"
+    models = {"model": chosen or str(spec), _CORRECTED: chosen or str(corrected(spec))}
+    counts = {"constant_sites": options.constant_sites and list(options.constant_sites)}  # as JSON has them
+    return models | {"tree": "given" if has_tree else "built"} | options.of_fitting() | counts
 
 
 class BatchFolder:
@@ -118,6 +129,13 @@ class BatchFolder:
             self._uncached.add(gene)
         except InputError as error:
             self.faults[gene] = str(error)
+
+    def scanned_under(self) -> str | None:
+        """The substitution model under which the first gene's model was chosen, if it was."""
+        models = (record.settings.get("model", "") for record in self.records.values())
+        return next(
+            (found[1] for model in models if (found := re.match("chosen under (.+), up to", model))), None
+        )
 
     def is_cut_short(self, gene: str) -> bool:
         """Whether a batch saved this gene, and only the start of the file is left."""

@@ -5,7 +5,7 @@ import json
 import logging
 import os
 from collections import Counter
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -16,7 +16,8 @@ from typing import TYPE_CHECKING, Any
 from ratescape.analysis.batch_folder import BatchFolder, Record, gene_table, shared_settings
 from ratescape.analysis.inputs import read_inputs
 from ratescape.analysis.options import Options, documents_options
-from ratescape.analysis.running import DEFAULT_MAX_CLASSES, DEFAULT_MODEL, fit
+from ratescape.analysis.result import as_fit
+from ratescape.analysis.running import DEFAULT_MAX_CLASSES, DEFAULT_MODEL, fit, scan
 from ratescape.analysis.saving import saved_text
 from ratescape.data import sources
 from ratescape.fitting.model_strings import parse_model
@@ -47,6 +48,8 @@ def batch_steps(
     seed: int = 0,
     tree_index: int | None = None,
     shared_taxa: bool = False,
+    constant_sites: Sequence[int] | str | None = None,
+    ascertainment: str = "auto",
     executor: Executor | None = None,
     overwrite: bool = False,
 ) -> "Generator[Step[pd.DataFrame], None, None]":
@@ -89,14 +92,18 @@ def batch_steps(
     spec = parse_model(DEFAULT_MODEL if model is None else model)
     if not has_tree:
         options.check_without_tree()
-    request = _Request(None if model is None else str(spec), options)
-    shared = shared_settings(spec, DEFAULT_MAX_CLASSES if model is None else None, options, has_tree=has_tree)
     genes, folder = _genes(alignments, tree, tree_suffix), BatchFolder(user_path(out))
     with folder.locked():
         saved = folder.saved_genes()
         for done, name in enumerate(saved):
             yield Step(_CHECKING, done / len(saved))
             folder.read(name)
+        if model is None and not overwrite and (begun := folder.scanned_under()):
+            spec = parse_model(begun)  # the default may have changed since this batch began
+        request = _Request(str(spec), model is None, options)
+        shared = shared_settings(
+            spec, DEFAULT_MAX_CLASSES if request.scan else None, options, has_tree=has_tree
+        )
         named: dict[str, _Gene] = {}
         for gene in genes.values():
             named[_name_in(folder, gene, request, taken=(genes, named))] = gene
@@ -132,12 +139,13 @@ class _Gene:
 class _Request:
     """What to do with each gene's files: its alignment, and its tree if it has one."""
 
-    model: str | None
+    model: str
+    scan: bool
     options: Options
 
     def fit(self, files: list[sources.Upload]) -> tuple[Record, str]:
         alignment, tree, *_ = *files, None
-        result = fit(alignment, tree, self.model, **vars(self.options))
+        result = as_fit((scan if self.scan else fit)(alignment, tree, self.model, **vars(self.options)))
         return replace(Record.of(result), fingerprint=self.fingerprint(files)), saved_text(result)
 
     def checksums(self, files: list[sources.Upload]) -> dict[str, str | None]:

@@ -29,24 +29,30 @@ class Diagnostics:
 
 
 def diagnostics_steps(result: Result | Diagnostics) -> Iterator[Step[Diagnostics]]:
-    """Work out what is still missing. Steps carry a result only as a part is completed."""
+    """Work out what is still missing. The band comes first. A step's result is new only if it holds more."""
     found = result if isinstance(result, Diagnostics) else Diagnostics(as_fit(result))
     fit = found.fit
     if found.complete:
         yield Step.holding(found, "Done", 1.0)
         return
-    if found.alternative is None:
-        yield Step("Comparing with a gamma distribution")
-        found = Diagnostics(fit, fit.distinguishable_classes, alternative(fit))
-        try:
-            for step in fit.uncertainty_steps():
-                yield Step(step.stage, step.fraction)
-            found = replace(found, uncertainty=step.answer())
-        except InputError as refusal:
-            found = replace(found, refusal=str(refusal))
+    try:
+        for step in fit.uncertainty_steps(so_far=found.uncertainty):
+            if step.result and step.answer() is not found.uncertainty:
+                found = replace(found, uncertainty=step.answer())
+                if found.alternative is None:  # the band is on show by now
+                    yield Step.holding(found, "Comparing with a gamma distribution")
+                    found = _compared(found)
+            yield Step.holding(found, step.stage, step.fraction)
+    except InputError as refusal:
+        found = replace(_compared(found), refusal=str(refusal))
     for climb in fit.ceiling_steps():
         yield Step.holding(found, climb.stage)
     yield Step.holding(replace(found, ceiling=climb.answer()), "Done", 1.0)
+
+
+def _compared(found: Diagnostics) -> Diagnostics:
+    fit = found.fit
+    return replace(found, distinguishable_classes=fit.distinguishable_classes, alternative=alternative(fit))
 
 
 def alternative(fit: Fit) -> Fit:

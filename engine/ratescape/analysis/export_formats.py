@@ -5,27 +5,31 @@ from dataclasses import replace
 import numpy as np
 
 from ratescape.analysis.inputs import Inputs
-from ratescape.data.alignment import LETTERS, MISSING
+from ratescape.data.alignment import BASES, LETTERS, MISSING
 from ratescape.data.matching import prune
 from ratescape.data.tree import Tree
+from ratescape.fitting.model_strings import ModelSpec
 from ratescape.models.dna import DNA_MODELS
 from ratescape.models.spelling import raxml_braces
 from ratescape.models.substitution import EQUAL_FREQS, SubstitutionModel
 from ratescape.models.substitution_spec import SubstitutionSpec
-from ratescape.site_models import SiteModel
+from ratescape.runtime.arrays import Bytes
 from ratescape.site_models.estimate import Estimate
 
 
-def iqtree_model(estimate: Estimate, rates: SiteModel) -> str:
+def iqtree_model(estimate: Estimate, spec: ModelSpec) -> str:
     model = _in_iqtrees_terms(estimate.curves.model)
     spelt = str(SubstitutionSpec.fixed_at(model)).removeprefix(model.name)
-    return model.family.iqtree_name + spelt + rates.exported(estimate)[0]
+    return model.family.iqtree_name + spelt + spec.rates.exported(estimate)[0] + "+ASC" * spec.variable_only
 
 
-def raxml_model(estimate: Estimate, rates: SiteModel) -> str:
+def raxml_model(estimate: Estimate, spec: ModelSpec) -> str:
     """Always as GTR, since RAxML-NG's simpler models order their values in their own ways."""
-    model, (_, rate_part) = estimate.curves.model, rates.exported(estimate)
-    return f"GTR{raxml_braces(model.exchangeabilities)}+FU{raxml_braces(model.freqs)}{rate_part}"
+    model, (_, rate_part) = estimate.curves.model, spec.rates.exported(estimate)
+    return (
+        f"GTR{raxml_braces(model.exchangeabilities)}+FU{raxml_braces(model.freqs)}{rate_part}"
+        + "+ASC_LEWIS" * spec.variable_only
+    )
 
 
 def portable_tree(tree: Tree, mean_rate: float, inputs: Inputs) -> Tree:
@@ -38,14 +42,19 @@ def portable_tree(tree: Tree, mean_rate: float, inputs: Inputs) -> Tree:
 
 
 def portable_fasta(inputs: Inputs) -> str:
-    """The data as fitted. Columns that were left out become gaps, so that sites keep their numbers."""
+    """The data as fitted. Columns that were left out become gaps, so that sites keep their numbers.
+
+    Under +ASC they are removed, since to IQ-TREE a column of gaps is constant. Added ones come last.
+    """
     names, letters = _portable_names(inputs), np.frombuffer(LETTERS.encode(), dtype=np.uint8)
-    used = inputs.patterns.of_site >= 0
-    return "".join(
-        f">{names[name]}\n{letters[np.where(used, row, MISSING)].tobytes().decode()}\n"
-        for name, row in zip(inputs.alignment.names, inputs.alignment.states, strict=True)
-        if name in names
-    )
+    used, counts = inputs.patterns.of_site >= 0, inputs.options.constant_sites or (0, 0, 0, 0)
+    added = "".join(base * count for base, count in zip(BASES, counts, strict=True))
+
+    def sequence(row: Bytes) -> str:
+        return letters[row[used] if inputs.variable_only else np.where(used, row, MISSING)].tobytes().decode()
+
+    rows = zip(inputs.alignment.names, inputs.alignment.states, strict=True)
+    return "".join(f">{names[name]}\n{sequence(row)}{added}\n" for name, row in rows if name in names)
 
 
 def resolved(tree: Tree) -> Tree:
@@ -67,11 +76,9 @@ def resolved(tree: Tree) -> Tree:
 
 def _portable_names(inputs: Inputs) -> dict[str, str]:
     """Ours -> theirs. Both programs refuse rows with no data, which add nothing to the likelihood."""
-    names = dict(zip(inputs.alignment.names, inputs.iqtree_names, strict=True))
-    if len(names) - len(inputs.rows_without_data) >= 2:
-        for name in inputs.rows_without_data:
-            del names[name]
-    return names
+    in_use = dict(zip(inputs.patterns.names, inputs.patterns.rows_in_use, strict=True))
+    pairs = zip(inputs.alignment.names, inputs.iqtree_names, strict=True)
+    return {ours: theirs for ours, theirs in pairs if in_use[ours]}
 
 
 def _in_iqtrees_terms(model: SubstitutionModel) -> SubstitutionModel:

@@ -6,7 +6,7 @@ import numpy as np
 
 from ratescape.analysis.result import Fit
 from ratescape.fitting.npmle import Ceiling, gradient_at_classes
-from ratescape.optimisers.profiles import HALF_CHI_SQUARED_95
+from ratescape.likelihood.curves import HALF_CHI_SQUARED_95
 from ratescape.runtime.arrays import Floats
 from ratescape.runtime.errors import InputError
 

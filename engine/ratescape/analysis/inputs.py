@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ratescape.analysis.options import Options
-from ratescape.data.alignment import MISSING, Alignment
+from ratescape.data.alignment import Alignment
 from ratescape.data.alignment_files import read_alignment
 from ratescape.data.matching import iqtree_names, listing, match
 from ratescape.data.newick import to_newick
@@ -25,13 +25,15 @@ from ratescape.runtime.lazy import slow_property
 class Inputs:
     """`tree` is the tree as given, if any.
 
-    `iqtree_names` is what IQ-TREE calls each row of the user's file.
+    `iqtree_names` is what IQ-TREE calls each row of the user's file. With `variable_only`, constant columns
+    are taken to have been removed, and any that remain are left out.
     """
 
     alignment: Alignment
     tree: Tree | None
     options: Options
     iqtree_names: tuple[str, ...]
+    variable_only: bool = False
 
     @property
     def fit_lengths(self) -> bool:
@@ -39,13 +41,16 @@ class Inputs:
 
     @slow_property
     def patterns(self) -> Patterns:
-        return compress(self.alignment, min_bases=self.options.min_bases)
-
-    @slow_property
-    def rows_without_data(self) -> list[str]:
-        """The names of the sequences that have no base in the columns in use."""
-        rows = zip(self.patterns.names, self.patterns.states, strict=True)
-        return [name for name, row in rows if row.min() == MISSING]
+        patterns = compress(self.alignment, min_bases=self.options.min_bases)
+        if self.variable_only and patterns.is_constant().all():
+            raise InputError(f"{self.alignment.source}: no column varies, so +ASC leaves nothing to fit.")
+        if self.variable_only:
+            return patterns.without_constant_sites()
+        return (
+            patterns.with_constant_sites(self.options.constant_sites)
+            if self.options.constant_sites
+            else patterns
+        )
 
     def check_memory(self, classes: int) -> None:
         limits.MEMORY_BYTES.check(estimated_memory(self.patterns, classes), self.alignment.source)
@@ -63,24 +68,23 @@ class Inputs:
     def notes(self) -> tuple[str, ...]:
         """What the user should know about these data."""
         patterns, notes = self.patterns, list(self.alignment.notes)
-        several_bases = (patterns.states != MISSING).sum(axis=0, dtype=np.int32) > 1
-        constant = patterns.is_constant()
-        if constant.all():
+        if patterns.is_constant().all():
             notes.append("No column varies, so these data say nothing about rates or substitutions.")
-        elif not constant[several_bases].any():
+        if added := sum(self.options.constant_sites or ()):
+            notes.append(f"{added:,} constant sites are added to the alignment's own.")
+        if self.variable_only:
             notes.append(
-                "No column is constant. If constant sites were removed, as in a SNP alignment, the rates are "
-                "biased upwards and slow classes are missing: fit the full alignment instead."
+                "Variable sites say little about slow ones, and so about the tree's length. If you know how "
+                "many constant columns were removed, give them instead."
             )
-        if empty := self.rows_without_data:
-            notes.append(
-                f"No base is observed in {listing(empty)}, so the data cannot place or measure them."
-            )
+        if empty := [patterns.names[row] for row in np.flatnonzero(~patterns.rows_with_data)]:
+            notes.append(f"No base is observed in {listing(empty)}, so they add no length and no parameters.")
         if absent := [base for base, count in zip("ACGT", patterns.base_counts(), strict=True) if not count]:
             notes.append(f"These bases never occur: {', '.join(absent)}.")
-        if left_out := self.alignment.n_sites - patterns.n_sites:
+        if left_out := int((patterns.of_site < 0).sum()):
             least = self.options.min_bases
             why = "hold no base" if least == 1 else f"have fewer than {least} observed bases"
+            why = f"are constant or {why}" if self.variable_only else why
             notes.append(f"{left_out:,} of {self.alignment.n_sites:,} columns {why} and are left out.")
         return tuple(notes)
 

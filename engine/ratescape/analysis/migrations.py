@@ -23,7 +23,7 @@ def _from_version_1(old: Document) -> Document:
         checksums = checksums | {"tree": hashlib.sha256(tree["newick"].encode()).hexdigest()}
     return {
         "format_version": 2,
-        "options": old["settings"],
+        "options": old["settings"] | {"ascertainment": "none"},
         "checksums": checksums,
         "shown": old["shown"],
         "fits": [_fit_from_version_1(fit) for fit in old["fits"]],

@@ -1,4 +1,4 @@
-"""Refitting the rates alone to other counts of the same patterns, for the bootstrap and cross-validation."""
+"""Refitting the rates alone on a table of the site curves, for cross-validation and to count classes."""
 
 from itertools import islice
 
@@ -6,7 +6,6 @@ import numpy as np
 
 from ratescape.likelihood.curves import log_likelihood, mix
 from ratescape.likelihood.table import CurveTable
-from ratescape.models.rates import RateDistribution
 from ratescape.optimisers.free_rates import ladder
 from ratescape.runtime.arrays import Floats
 from ratescape.site_models import SiteModel
@@ -28,15 +27,12 @@ class Refitter:
         self.estimate, self.model, self.fit_lengths = estimate, model, fit_lengths
         self.table = self._coarsest_faithful(table)
 
-    def bootstrap(self, generator: np.random.Generator) -> RateDistribution:
-        return self._refit(_resampled(self.table, generator)).distribution
-
     def held_out(self, folds: Floats) -> Floats:
         """(folds,): the exact log-likelihood of each fold's sites, with rates fitted to the other folds."""
         curves, scores = self.estimate.curves, []
         for test in folds:
             train = np.bincount(self.table.groups, curves.counts - test, len(self.table.counts))
-            rates, weights = self._refit(self.table.with_counts(train.astype(float))).distribution.arrays()
+            rates, weights = self._refit(self.table.with_counts(train.astype(float))).observed.arrays()
             per_pattern = mix(curves.log_curves(rates), weights)[0]
             scores.append(test[test > 0] @ per_pattern[test > 0])
         return np.array(scores)
@@ -60,11 +56,11 @@ class Refitter:
 
         The test is whether the fits to two resamples cost as much on the groups as on the whole table.
         """
-        fitted, generator = self.estimate.distribution, np.random.default_rng(0)
+        fitted, generator = self.estimate.observed, np.random.default_rng(0)
         anchor = mix(self.estimate.curves.log_curves(fitted.rates), fitted.weights)[0]
 
         def keeps_shape(coarse: CurveTable) -> bool:
-            other = self._refit(_resampled(coarse, generator)).distribution
+            other = self._refit(_resampled(coarse, generator)).observed
             grouped, whole = (
                 log_likelihood(each, fitted) - log_likelihood(each, other) for each in (coarse, table)
             )

@@ -6,15 +6,26 @@ from dataclasses import dataclass, replace
 from html import escape
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from ratescape.analysis import export_formats
 from ratescape.analysis.comparison import Scan
 from ratescape.analysis.flags import flags
 from ratescape.analysis.inputs import Inputs
 from ratescape.analysis.refitting import Refitter
+from ratescape.analysis.sentences import band_sentence
 from ratescape.analysis.sites import iqtree_rate_chunks, site_table
-from ratescape.analysis.uncertainty import Uncertainty, uncertainty_steps
+from ratescape.analysis.uncertainty import (
+    REPLICATES,
+    FittedBand,
+    Uncertainty,
+    band_steps,
+    held_fixed,
+    interval_steps,
+)
 from ratescape.data.newick import to_newick
 from ratescape.data.tree import Tree
+from ratescape.fitting.lengths import saturated_branches
 from ratescape.fitting.model_strings import ModelSpec
 from ratescape.fitting.npmle import Ceiling, ceiling_steps
 from ratescape.likelihood.table import CurveTable
@@ -23,7 +34,7 @@ from ratescape.models.rates import RateDistribution
 from ratescape.models.substitution import SubstitutionModel
 from ratescape.runtime.arrays import Floats
 from ratescape.runtime.lazy import slow_property
-from ratescape.runtime.progress import Step, finish
+from ratescape.runtime.progress import Step, finish, last_of
 from ratescape.runtime.tables import Tabular
 from ratescape.site_models.estimate import Estimate
 
@@ -31,7 +42,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _JSON_KEYS = (
-    "name model log_likelihood rates weights alpha rate_parameters parameters freqs n_parameters n_sites "
+    "name model log_likelihood rates weights alpha rate_parameters saturated_share mean_rate tree_length "
+    "parameters freqs n_parameters n_sites "
     "aic aicc bic finished converged reason flags notes tree iqtree raxml_model"
 )
 
@@ -129,14 +141,29 @@ class Fit(Tabular):
     @slow_property
     def fitted_tree(self) -> Tree:
         """With the user's root, names and labels. The root has no effect on the likelihood."""
-        if not self.inputs.fit_lengths:
-            return self.topology
+        if np.array_equal(self.curves.lengths, self.curves.traversal.gather(self.topology)):
+            return self.topology  # its lengths were held fixed, or it is a saved fit's own
         return self.curves.traversal.scatter(self.curves.lengths, self.topology)
 
     @property
     def tree(self) -> str:
         """`fitted_tree` as Newick."""
         return to_newick(self.fitted_tree)
+
+    @property
+    def tree_length(self) -> float:
+        """The sum of the branches of `tree`."""
+        return float(np.nansum(self.fitted_tree.lengths))
+
+    @property
+    def saturated_share(self) -> float:
+        """The weight of the classes that the data cannot tell from an infinite rate."""
+        return float(np.sum(self.estimate.distribution.weights, where=self.estimate.saturated))
+
+    @property
+    def mean_rate(self) -> float:
+        """Of the sites that are not saturated."""
+        return self.estimate.mean_rate
 
     @property
     def n_sites(self) -> int:
@@ -171,22 +198,21 @@ class Fit(Tabular):
     @property
     def iqtree(self) -> dict[str, str]:
         """A model string and a tree that IQ-TREE scores to the same log-likelihood."""
-        tree = to_newick(export_formats.portable_tree(self.fitted_tree, self.distribution.mean, self.inputs))
-        return {"model": export_formats.iqtree_model(self.estimate, self.spec.rates), "tree": tree}
+        model = export_formats.iqtree_model(self.estimate, self.spec)
+        return {"model": model, "tree": to_newick(self._portable_tree())}
 
     @property
     def raxml_model(self) -> str:
         """The model as RAxML-NG spells it, to go with `raxml_tree`."""
-        return export_formats.raxml_model(self.estimate, self.spec.rates)
+        return export_formats.raxml_model(self.estimate, self.spec)
 
     @property
     def raxml_tree(self) -> str:
         """`iqtree["tree"]` with its polytomies resolved."""
-        return to_newick(
-            export_formats.resolved(
-                export_formats.portable_tree(self.fitted_tree, self.distribution.mean, self.inputs)
-            )
-        )
+        return to_newick(export_formats.resolved(self._portable_tree()))
+
+    def _portable_tree(self) -> Tree:
+        return export_formats.portable_tree(self.fitted_tree, self.distribution.mean, self.inputs)
 
     def iqtree_alignment(self) -> str:
         """The data as they were fitted, as FASTA under the names in `iqtree["tree"]` and `raxml_tree`."""
@@ -204,7 +230,7 @@ class Fit(Tabular):
 
     @slow_property
     def _flags(self) -> tuple[str, ...]:
-        return flags(self.estimate, self.spec, fit_lengths=self.inputs.fit_lengths)
+        return flags(self.estimate, self.spec, self.fitted_tree, fit_lengths=self.inputs.fit_lengths)
 
     @slow_property
     def distinguishable_classes(self) -> int:
@@ -221,13 +247,13 @@ class Fit(Tabular):
     def refitter(self, table: CurveTable) -> Refitter:
         return Refitter(self.estimate, self.spec.rates, table, fit_lengths=self.inputs.fit_lengths)
 
-    def uncertainty(self, *, replicates: int = 200) -> Uncertainty:
-        """Profile intervals, and a bootstrap band for the cumulative distribution.
+    def uncertainty(self, *, replicates: int = REPLICATES) -> Uncertainty:
+        """The band of all distributions that the data cannot reject, and intervals for this fit's values.
 
         Parameters
         ----------
         replicates : int
-            The number of bootstrap samples behind the band.
+            Bootstrap samples for the mean rate, which is the band's unit when the lengths are fitted.
 
         Returns
         -------
@@ -237,14 +263,29 @@ class Fit(Tabular):
         --------
         >>> import ratescape
         >>> fit = ratescape.fit(*ratescape.example("primates"), "HKY+F+G4")
-        >>> fit.uncertainty(replicates=20).table()["quantity"].tolist()
-        ['alpha']
+        >>> fit.uncertainty().table()["quantity"].tolist()
+        ['tree_length', 'alpha']
         """
         return finish(self.uncertainty_steps(replicates=replicates))
 
-    def uncertainty_steps(self, *, replicates: int = 200) -> Iterator[Step[Uncertainty]]:
+    def uncertainty_steps(
+        self, *, replicates: int = REPLICATES, so_far: Uncertainty | None = None
+    ) -> Iterator[Step[Uncertainty]]:
+        """The band comes first, then each interval. `so_far` resumes from the result of a step."""
         self.inputs.check_memory(self.distribution.classes)
-        return uncertainty_steps(self.refitter(self.fine_table), replicates, self.inputs.options.seed)
+        fit_lengths = self.inputs.fit_lengths
+        if so_far is None:
+            band = self._band if replicates == REPLICATES else self._band_from(replicates)
+            so_far = yield from last_of(band_steps(band, held_fixed(fit_lengths=fit_lengths)))
+        yield from interval_steps(so_far, self.estimate, self.spec, fit_lengths=fit_lengths)
+
+    @slow_property
+    def _band(self) -> FittedBand:
+        return self._band_from(REPLICATES)
+
+    def _band_from(self, replicates: int) -> FittedBand:
+        seed, relative = self.inputs.options.seed, self.inputs.fit_lengths
+        return FittedBand(self.estimate, self.fine_table, relative=relative, replicates=replicates, seed=seed)
 
     def ceiling(self) -> Ceiling:
         """The best that any rate distribution can do on this fit's tree and Q."""
@@ -252,7 +293,7 @@ class Fit(Tabular):
 
     def ceiling_steps(self) -> Iterator[Step[Ceiling]]:
         self.inputs.check_memory(self.distribution.classes)
-        return ceiling_steps(self.curves, self.distribution.distinct())
+        return ceiling_steps(self.curves, self.estimate.observed.distinct())
 
     def sites(self) -> "pd.DataFrame":
         """One row for each column of the alignment. The `log_likelihood` column sums to the total."""
@@ -264,19 +305,44 @@ class Fit(Tabular):
         return "".join(iqtree_rate_chunks(self.estimate, invariant=self.spec.rates.invariant))
 
     def sentence(self) -> str:
+        """What the data say whatever the model, then what this model makes of them."""
+        return self._sentence
+
+    @slow_property
+    def _sentence(self) -> str:
         if self.inputs.patterns.is_constant().all():
-            shape = "no site varies, so the rates cannot be estimated"
-        elif (classes := self.distribution.distinct()).classes == 1:
-            shape = f"every site evolves at the same rate ({classes.mean:.3g})"
+            return self.model_sentence()
+        lead = band_sentence(self._band, variable_only=self.spec.variable_only)
+        return " ".join(filter(None, [self._preface(), lead, self._model_sentence()]))
+
+    def model_sentence(self) -> str:
+        """`sentence` without the band, which takes a moment on large data."""
+        return " ".join(filter(None, [self._preface(), self._model_sentence()]))
+
+    def _preface(self) -> str:
+        corrected = "The data are variable sites alone, so the likelihood is corrected for that (+ASC)."
+        parts = ["Unfinished: this is the best result so far."] * (not self.finished)
+        return " ".join(parts + [corrected] * self.spec.variable_only)
+
+    def _model_sentence(self) -> str:
+        if self.inputs.patterns.is_constant().all():
+            found = "no site varies, so the rates cannot be estimated"
         else:
-            shape = self.spec.rates.describe(self.estimate)
+            one_rate = self.distribution.distinct().classes == 1
+            found = f"the fit has {'one rate' if one_rate else self.spec.rates.describe(self.estimate)}"
+            found += f" and {self._scale_in_words()}"
         return (
-            "Unfinished: this is the best result so far. "
-            * (not self.finished)
-            + f"Under {self.model}, in {self.inputs.alignment.n_taxa:,} sequences of {self.n_sites:,} sites, "
-            f"{shape}. The log-likelihood is {self.log_likelihood:.3f}"
+            f"Under {self.model}, in {self.inputs.alignment.n_taxa:,} sequences of {self.n_sites:,} sites, "
+            f"{found}. The log-likelihood is {self.log_likelihood:.3f}"
             f"{'' if self.converged else ' (not converged)'}."
         )
+
+    def _scale_in_words(self) -> str:
+        if not self.inputs.fit_lengths:
+            return f"a mean rate of {self.mean_rate:.3g}"
+        if self.estimate.length_limit or saturated_branches(self.estimate):
+            return "a tree of undetermined length"
+        return f"a tree of length {self.tree_length:.3g}"
 
     def columns(self) -> dict[str, list[Any]]:
         """One row for each class. A continuous distribution has none."""

@@ -1,10 +1,11 @@
 """`fit` and `scan`, and the step-by-step forms behind them that progress bars and Cancel use."""
 
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
+from ratescape.analysis.ascertainment import for_variable_sites, has_few_constant_sites, lacks_constant_sites
 from ratescape.analysis.comparison import Scan
 from ratescape.analysis.inputs import Inputs, read_inputs
 from ratescape.analysis.options import Options, documents_options
@@ -19,7 +20,7 @@ from ratescape.runtime.progress import Step, finishing, last_of
 from ratescape.site_models import FreeRate, OneRate, scanned_models
 
 Result = TypeVar("Result")
-DEFAULT_MODEL = "GTR+F"
+DEFAULT_MODEL = "GTR+FO"
 DEFAULT_MAX_CLASSES = 10
 
 
@@ -34,6 +35,8 @@ def fit_steps(
     seed: int = 0,
     tree_index: int | None = None,
     shared_taxa: bool = False,
+    constant_sites: Sequence[int] | str | None = None,
+    ascertainment: str = "auto",
 ) -> Iterator[Step[Fit]]:
     """Fit a model to an alignment. Bad input raises `InputError`.
 
@@ -43,7 +46,7 @@ def fit_steps(
     tree : path, Newick text, or Biopython or DendroPy tree, optional
         With none, one is built.
     model : str, optional
-        Spelt as in IQ-TREE, such as "GTR+F+R4". With none, a scan under "GTR+F" chooses it.
+        Spelt as in IQ-TREE, such as "GTR+F+R4". With none, a scan under "GTR+FO" chooses it.
     {options}
 
     Returns
@@ -65,7 +68,7 @@ def fit_steps(
         yield from (step.map(lambda scan: scan.best) for step in _scan(inputs, spec, DEFAULT_MAX_CLASSES))
         return
     inputs.check_memory(spec.rates.most_classes(inputs.alignment.n_taxa))
-    topology = yield from _topology(inputs, spec, lambda fit: fit)
+    inputs, spec, topology = yield from _prepare(inputs, spec, lambda fit: fit)
     best = yield from last_of(_fit(inputs, spec, topology))
     yield Step.holding(replace(best, stopped=False), "Done", 1.0, best.log_likelihood)
 
@@ -82,6 +85,8 @@ def scan_steps(
     seed: int = 0,
     tree_index: int | None = None,
     shared_taxa: bool = False,
+    constant_sites: Sequence[int] | str | None = None,
+    ascertainment: str = "auto",
 ) -> Iterator[Step[Scan[Fit]]]:
     """Fit 1 to `max_classes` free classes and the baselines, compare them, and find the ceiling.
 
@@ -128,8 +133,23 @@ def _scan(inputs: Inputs, spec: ModelSpec, max_classes: int) -> Iterator[Step[Sc
     models = scanned_models(max_classes, fit_lengths=inputs.fit_lengths)
     inputs.check_memory(max(model.most_classes(inputs.alignment.n_taxa) for model in models))
     first = spec.with_rates(FreeRate(classes=1))
-    topology = yield from _topology(inputs, first, lambda fit: stopped_scan([fit], max_classes, {}))
-    yield from compare_models(inputs, spec.substitution, topology, max_classes)
+    inputs, spec, topology = yield from _prepare(
+        inputs, first, lambda fit: stopped_scan([fit], max_classes, {})
+    )
+    yield from compare_models(inputs, spec, topology, max_classes)
+
+
+def _prepare(
+    inputs: Inputs, spec: ModelSpec, wrap: Callable[[Fit], Result]
+) -> Generator[Step[Result], None, tuple[Inputs, ModelSpec, Tree]]:
+    """The topology, and the data and model with the correction for variable sites if they need it."""
+    if spec.variable_only:
+        inputs, spec = for_variable_sites(inputs, spec)
+    topology = yield from _topology(inputs, spec, wrap)
+    to_be_decided = inputs.options.ascertainment == "auto" and not spec.variable_only
+    if to_be_decided and has_few_constant_sites(inputs) and lacks_constant_sites(inputs, spec, topology):
+        inputs, spec = for_variable_sites(inputs, spec)
+    return inputs, spec, topology
 
 
 def _topology(
@@ -140,6 +160,7 @@ def _topology(
         return inputs.tree
     from ratescape.fitting.topology import search_tree
 
-    for step in search_tree(inputs.patterns, spec.substitution):
+    # The search ranks moves without the correction, which bears on the lengths far more than on the topology.
+    for step in search_tree(replace(inputs.patterns, variable_only=False), spec.substitution):
         yield replace(step.map(lambda tree: wrap(next(_fit(inputs, spec, tree)).answer())), fraction=None)
     return step.answer()

@@ -140,7 +140,10 @@ def _fit_record(fit: Fit) -> Record:
         "sites": fit.spec.rates.record(fit.estimate),
     }
     keys = "name", "stopped", "converged", "reason", "tree"
-    return {key: getattr(fit, key) for key in keys} | {"partitions": [partition]}
+    return {key: getattr(fit, key) for key in keys} | {
+        "length_limit": fit.estimate.length_limit,
+        "partitions": [partition],
+    }
 
 
 def _scan_record(scan: Scan[Fit]) -> Record:
@@ -168,7 +171,8 @@ def _result(document: Record) -> Result:
     tree = None if given is None else replace(parse_newick(given["newick"]), source=_text(given["source"]))
     alignment = _alignment(document["alignment"])
     iqtree_names = tuple(map(_text, document["alignment"]["iqtree_names"]))
-    inputs = Inputs(alignment, tree, Options(**document["options"]), iqtree_names)
+    variable_only = parse_model(records[0]["partitions"][0]["model"]).variable_only
+    inputs = Inputs(alignment, tree, Options(**document["options"]), iqtree_names, variable_only)
     if inputs.checksums != document["checksums"] or len(iqtree_names) != alignment.n_taxa:
         raise ValueError("its data do not match their checksums.")
     limits.CLASSES.check(len(records) / 3)
@@ -207,6 +211,8 @@ def _fit(record: Record, inputs: Inputs, first: TreeCurves) -> Fit:
     estimate = replace(
         estimate, log_likelihood=saved, converged=record["converged"] is True, reason=_text(record["reason"])
     )
+    if limit := record.get("length_limit"):
+        estimate = replace(estimate, length_limit="lower" if limit == "lower" else "upper")
     return Fit(inputs, spec, tree, estimate, stopped=record["stopped"] is True)
 
 

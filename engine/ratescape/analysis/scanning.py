@@ -12,19 +12,18 @@ from ratescape.data.tree import Tree
 from ratescape.fitting.fitter import Fitter
 from ratescape.fitting.model_strings import ModelSpec
 from ratescape.likelihood.table import CurveTable
-from ratescape.models.substitution_spec import SubstitutionSpec
 from ratescape.runtime.progress import Step
-from ratescape.site_models import scanned_models
+from ratescape.site_models import SiteModel, scanned_models
 
 # Of the progress bar. The ceiling and cross-validation take the rest.
 _SHARE_FOR_FITS = 0.85
 
 
 def compare_models(
-    inputs: Inputs, substitution: SubstitutionSpec, tree: Tree, max_classes: int
+    inputs: Inputs, spec: ModelSpec, tree: Tree, max_classes: int
 ) -> Iterator[Step[Scan[Fit]]]:
-    fitter = Fitter(inputs.patterns, tree, substitution, fit_lengths=inputs.fit_lengths)
-    models = scanned_models(max_classes, fit_lengths=inputs.fit_lengths)
+    fitter = Fitter(inputs.patterns, tree, spec.substitution, fit_lengths=inputs.fit_lengths)
+    models = _models(inputs, max_classes)
     fits: list[Fit] = []
     skipped: dict[str, str] = {}
 
@@ -32,7 +31,7 @@ def compare_models(
         return stopped_scan(done or [step.answer()], max_classes, skipped)
 
     for index, model in enumerate(models):
-        unfinished = partial(Fit, inputs, ModelSpec(substitution, model), tree, stopped=True)
+        unfinished = partial(Fit, inputs, spec.with_rates(model), tree, stopped=True)
         try:
             for step in (step.map(unfinished) for step in fitter.fit(model)):
                 values = [step.log_likelihood, *(fit.log_likelihood for fit in fits)]
@@ -49,10 +48,14 @@ def compare_models(
 def stopped_scan(fits: list[Fit], max_classes: int, skipped: dict[str, str]) -> Scan[Fit]:
     """With R1, R2, ... first, then the baselines, then I+R2, I+R3, ..."""
     reached = {fit.name for fit in fits}
-    models = scanned_models(max_classes, fit_lengths=fits[0].inputs.fit_lengths)
+    models = _models(fits[0].inputs, max_classes)
     unreached = {model.name: "the scan was stopped" for model in models if model.name not in reached}
     in_order = sorted(fits, key=lambda fit: 2 * fit.spec.rates.invariant if fit.n_free_classes else 1)
     return Scan(in_order, max_classes, skipped=unreached | skipped, finished=False)
+
+
+def _models(inputs: Inputs, max_classes: int) -> list[SiteModel]:
+    return scanned_models(max_classes, fit_lengths=inputs.fit_lengths, invariant=not inputs.variable_only)
 
 
 def _score(scan: Scan[Fit]) -> Iterator[Step[Scan[Fit]]]:

@@ -7,9 +7,8 @@ import numpy as np
 
 from ratescape.data.alignment import Alignment
 from ratescape.data.patterns import observed_bases
-from ratescape.likelihood.curves import mix
+from ratescape.likelihood.curves import HALF_CHI_SQUARED_95, mix
 from ratescape.likelihood.table import CurveTable
-from ratescape.optimisers.profiles import HALF_CHI_SQUARED_95
 from ratescape.runtime.arrays import Floats, Ints
 from ratescape.runtime.csv_text import csv_text
 from ratescape.site_models.estimate import Estimate
@@ -54,10 +53,9 @@ def site_csv_chunks(
 
 def iqtree_rate_chunks(estimate: Estimate, *, invariant: bool) -> Iterator[str]:
     """IQ-TREE's `.rate` table. As there, rates have mean 1, and a column with no data gets the prior."""
-    distribution = estimate.distribution.ascending()
-    rates, weights = distribution.arrays()
+    rates, weights = estimate.observed.ascending().arrays()
     posterior = np.column_stack([mix(estimate.curves.log_curves(rates), weights)[1], weights])
-    rates /= distribution.mean or 1.0
+    rates /= estimate.mean_rate or 1.0
     # IQ-TREE numbers the invariable class 0 beside +G or +R, but 1 under +I alone.
     first = 0 if invariant and len(rates) > 2 else 1
     lines = [
@@ -88,7 +86,7 @@ def _distinct_rows(
     row_of_site = np.where(patterns.of_site < 0, len(patterns.counts) + observed, patterns.of_site)
     observed_in_row = np.zeros(row_of_site.max() + 1, dtype=observed.dtype)
     observed_in_row[row_of_site] = observed
-    rates, weights = estimate.distribution.ascending().arrays()
+    rates, weights = estimate.observed.ascending().arrays()
     per_pattern, posterior = mix(estimate.curves.log_curves(rates), weights)
     best, low, high, status = _site_maxima(table)
 

@@ -1,12 +1,14 @@
 """Columns compressed to distinct patterns, in an order that owes nothing to the order of rows or columns."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ratescape.data.alignment import MISSING, Alignment
 from ratescape.runtime.arrays import Bools, Bytes, Floats, Ints
 from ratescape.runtime.errors import InputError
+from ratescape.runtime.lazy import slow_property
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,17 +16,29 @@ class Patterns:
     """`states` is (taxa, patterns), with `names` sorted. `counts` is (patterns,).
 
     `of_site` is (sites,): the pattern of each original column, or -1 for a column that is left out.
+    With `variable_only`, constant columns could not have been among the data, and likelihoods allow for that.
     """
 
     names: tuple[str, ...]
     states: Bytes
     counts: Floats
     of_site: Ints
+    variable_only: bool = False
 
     @property
     def n_sites(self) -> int:
         """The columns in use, which is the n of AICc and BIC."""
         return int(self.counts.sum())
+
+    @slow_property
+    def rows_with_data(self) -> Bools:
+        """(taxa,)"""
+        return self.states.min(axis=1) < MISSING
+
+    @property
+    def rows_in_use(self) -> Bools:
+        """Those with data, unless they are too few to make a tree."""
+        return self.rows_with_data | (self.rows_with_data.sum() < 2)
 
     def base_counts(self) -> Floats:
         """How often A, C, G and T occur unambiguously."""
@@ -35,6 +49,23 @@ class Patterns:
     def is_constant(self) -> Bools:
         """(patterns,): whether one base could explain every row."""
         return np.bitwise_and.reduce(self.states, axis=0) > 0
+
+    def constant_columns(self) -> Bytes:
+        """(taxa, 4): all A, all C, all G and all T, but for the rows that have no data."""
+        return np.where(self.rows_in_use[:, None], 1 << np.arange(4), MISSING).astype(np.uint8)
+
+    def with_constant_sites(self, counts: Sequence[int]) -> "Patterns":
+        """With this many more columns of A, C, G and T, which have no place in the alignment."""
+        added = np.flatnonzero(counts)
+        states = np.hstack([self.states, self.constant_columns()[:, added]])
+        return replace(self, states=states, counts=np.append(self.counts, np.take(counts, added)))
+
+    def without_constant_sites(self) -> "Patterns":
+        kept = np.flatnonzero(~self.is_constant())
+        renumbered = np.full(len(self.counts) + 1, -1, dtype=np.int32)
+        renumbered[kept] = np.arange(len(kept))
+        states = self.states.take(kept, axis=1)
+        return Patterns(self.names, states, self.counts[kept], renumbered[self.of_site], variable_only=True)
 
 
 def observed_bases(alignment: Alignment) -> Ints:

@@ -14,10 +14,12 @@ from ratescape.data.patterns import Patterns
 from ratescape.data.tree import Tree
 from ratescape.fitting.initial import curves_as_given, curves_to_refit
 from ratescape.fitting.joint import Partition, climb
+from ratescape.fitting.lengths import supported_lengths
 from ratescape.fitting.model_strings import ModelSpec
+from ratescape.models.rates import RateDistribution
 from ratescape.models.substitution_spec import SubstitutionSpec
 from ratescape.runtime.errors import InputError
-from ratescape.runtime.progress import Step
+from ratescape.runtime.progress import Step, reporting
 from ratescape.site_models import FreeRate, SiteModel, scanned_models
 from ratescape.site_models.estimate import Estimate
 from ratescape.site_models.survey import TABLE_TOLERANCE, Survey
@@ -51,6 +53,7 @@ class Fitter:
     ) -> None:
         self._substitution, self._fit_lengths = substitution, fit_lengths
         self._curves_move = fit_lengths or substitution.is_fitted
+        self._variable_only = patterns.variable_only
         self._few_sites = patterns.counts @ ~patterns.is_constant() < _FEW_VARIABLE_SITES
         prepare = curves_to_refit if fit_lengths else curves_as_given
         curves = prepare(patterns, tree, substitution.start(patterns.base_counts()))
@@ -60,7 +63,7 @@ class Fitter:
 
     def fit(self, model: SiteModel) -> Iterator[Step[Estimate]]:
         """The last step's estimate is below no special case of the model that has been fitted."""
-        best = yield from self._search(model)
+        best = yield from self._settled((yield from self._search(model)), model)
         for case in self._special_cases_to_try(model):
             with suppress(ArithmeticError, ValueError):  # a special case that fails is only a start less
                 for _ in () if case in self._fitted else self.fit(case):
@@ -69,23 +72,40 @@ class Fitter:
             case = max(cases, key=lambda each: self._fitted[each].log_likelihood)
             if (shortfall := self._fitted[case].log_likelihood - best.log_likelihood) > 0:
                 start = model.from_special_case(self._fitted[case], case)
-                best = self._reported(start, model)
+                best = self._on_scale(start, model)
                 if shortfall > 10 * TOLERANCE:
-                    climbed = yield from self._climb(start, model)
+                    climbed = yield from self._settled((yield from self._climb(start, model)), model)
                     best = max(best, climbed, key=lambda estimate: estimate.log_likelihood)
         self._fitted[model] = best
         yield _holding(best, model.name)
 
+    def _settled(self, estimate: Estimate, model: SiteModel) -> Steps:
+        """Of the estimates that fit as well, the one that claims no length which the data do not support."""
+        estimate = self._on_scale(estimate, model)
+        if self._fit_lengths:
+            work = supported_lengths(estimate, ModelSpec(self._substitution, model))
+            supported = yield from reporting(work, _holding(estimate, f"{model.name}, checking the lengths"))
+            if supported is not estimate:
+                return self._on_scale(supported, model)
+        return estimate
+
+    def _on_scale(self, estimate: Estimate, model: SiteModel) -> Estimate:
+        """With its saturated classes marked, and left out of the mean rate."""
+        return self._reported(replace(estimate, saturated_from=model.saturated_from(estimate)), model)
+
     def _special_cases_to_try(self, model: SiteModel) -> list[SiteModel]:
         if self._fit_lengths and self._few_sites:
-            scanned = scanned_models(_MOST_NESTED_CLASSES, fit_lengths=True)
+            scanned = scanned_models(
+                _MOST_NESTED_CLASSES, fit_lengths=True, invariant=not self._variable_only
+            )
             return [*filter(model.contains, scanned), *model.special_cases_to_try()]
         return model.special_cases_to_try()
 
     def _search(self, model: SiteModel) -> Steps:
         """Climb from the best start, then from each other one that could overtake it."""
         if model.has_free_rates and self._rough is None:
-            self._rough = Survey((yield from self._fit_roughly(model)).curves)
+            rough = yield from self._fit_roughly(model)
+            self._rough = Survey(rough.visible(fit_lengths=self._fit_lengths).curves)
         survey = self._rough if model.has_free_rates and self._rough else self._first
         start = model.start(survey, fit_lengths=self._fit_lengths)
         best = yield from self._climb(start, model)
@@ -117,8 +137,11 @@ class Fitter:
         return step.answer()
 
     def _climb(self, start: Estimate, model: SiteModel, tolerance: float = TOLERANCE) -> Steps:
-        in_use, start = model.for_climbing(start, fit_lengths=self._fit_lengths)
-        partition = Partition(ModelSpec(self._substitution, in_use), start)
+        if self._fit_lengths and start.distribution.mean == 0:  # no site varies: shrink the tree instead
+            ones = np.arange(start.distribution.classes) >= model.invariant
+            start = replace(start, distribution=RateDistribution(ones, start.distribution.weights))
+        in_use, start = model.in_use(start.visible(fit_lengths=self._fit_lengths))
+        partition = Partition(ModelSpec(self._substitution, in_use), in_use.loosened(start))
         for step in climb([partition], fit_lengths=self._fit_lengths, tolerance=tolerance, stage=model.name):
             if step.log_likelihood == -np.inf:
                 raise InputError("The values held fixed in the model give some sites probability 0.")
@@ -133,7 +156,7 @@ class Fitter:
         """With all of the model's classes and, if the lengths carry the scale, a mean rate of 1."""
         estimate = model.after_climbing(estimate, at_top=at_top)
         normalise = self._fit_lengths and model.has_free_scale(fit_lengths=True)
-        return estimate.rescaled(estimate.distribution.mean) if normalise else estimate
+        return estimate.rescaled(estimate.mean_rate) if normalise else estimate
 
 
 def _needs_new_table(survey: Survey, best: Estimate, model: SiteModel) -> bool:

@@ -13,12 +13,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ratescape.fitting.model_strings import ModelSpec
+from ratescape.models.coordinates import differences, stencil
 from ratescape.models.substitution_spec import QCoordinates
 from ratescape.optimisers.free_rates import AT_MAXIMUM
 from ratescape.optimisers.lbfgs import Iterate, maximise
 from ratescape.runtime.arrays import Floats
 from ratescape.runtime.progress import Step
 from ratescape.site_models.estimate import Estimate
+from ratescape.site_models.quantity import Quantity
 
 # A fitted branch never reaches 0 exactly, where a conflict across it would make a site impossible.
 MIN_LENGTH = 1e-12
@@ -33,11 +35,24 @@ class Partition(NamedTuple):
     start: Estimate
 
 
+class Spring(NamedTuple):
+    """A penalty that pulls a quantity of the first partition towards `target`, on its measure's scale."""
+
+    quantity: Quantity
+    target: float
+    stiffness: float
+
+
 def climb(
-    partitions: Sequence[Partition], *, fit_lengths: bool, tolerance: float, stage: str = ""
+    partitions: Sequence[Partition],
+    *,
+    fit_lengths: bool,
+    tolerance: float,
+    stage: str = "",
+    spring: Spring | None = None,
 ) -> Iterator[Step[list[Estimate]]]:
     """To the nearest maximum over all that the models leave free, one step for each iteration."""
-    objective = _Objective(partitions, fit_lengths)
+    objective = _Objective(partitions, fit_lengths, spring)
     for iterate in maximise(
         objective, objective.start, objective.curvature, objective.max_step, tolerance=tolerance
     ):
@@ -72,6 +87,15 @@ class _Term:
         by_q = through_q(gradient.by_q, gradient.by_root_freqs)
         return gradient.log_likelihood, np.concatenate([by_q, by_rates]), by_lengths
 
+    def pull(self, spring: Spring, x: Floats, lengths: Floats) -> tuple[float, Floats, Floats]:
+        """Minus the spring's penalty, and the derivatives of that by `x` and by `lengths`."""
+        measures = spring.quantity.measure(self._rates.decode(stencil(x[self._split :])))
+        length = lengths.sum() if spring.quantity.times_length else 1.0
+        force = spring.stiffness * (spring.target - measures[0] - np.log(length))
+        by_x = np.append(np.zeros(self._split), force * differences(measures))
+        by_lengths = np.full(len(lengths), force / length * spring.quantity.times_length)
+        return -(force**2) / spring.stiffness / 2, by_x, by_lengths
+
     def estimate(self, x: Floats, lengths: Floats, log_likelihood: float) -> Estimate:
         curves = self._curves.at(self._q.at(x[: self._split])[0], lengths)
         return self._rates.estimate(x[self._split :], curves, log_likelihood)
@@ -80,7 +104,8 @@ class _Term:
 class _Objective:
     """The coordinates are those of each partition in turn, then the square roots of the fitted lengths."""
 
-    def __init__(self, partitions: Sequence[Partition], fit_lengths: bool) -> None:
+    def __init__(self, partitions: Sequence[Partition], fit_lengths: bool, spring: Spring | None) -> None:
+        self._spring = spring
         self._terms = [_Term(partition, fit_lengths) for partition in partitions]
         ends = [0, *accumulate(len(term.start) for term in self._terms)]
         self._slices, self._roots = [slice(*span) for span in pairwise(ends)], slice(ends[-1], None)
@@ -100,8 +125,16 @@ class _Objective:
         lengths, roots = self._lengths(x), x[self._roots]
         terms = [term(x[own], lengths) for term, own in zip(self._terms, self._slices, strict=True)]
         parts, by_models, by_lengths = zip(*terms, strict=True)
-        self._parts_of[total := sum(parts)] = parts
-        return total, np.concatenate([*by_models, 2 * roots * reduce(np.add, by_lengths)[: len(roots)]])
+        total, by_length = sum(parts), reduce(np.add, by_lengths)
+        if self._spring:
+            pull, by_model, by_length_too = self._terms[0].pull(self._spring, x[self._slices[0]], lengths)
+            total, by_length, by_models = (
+                total + pull,
+                by_length + by_length_too,
+                (by_models[0] + by_model, *by_models[1:]),
+            )
+        self._parts_of[total] = parts
+        return total, np.concatenate([*by_models, 2 * roots * by_length[: len(roots)]])
 
     def estimates(self, iterate: Iterate) -> list[Estimate]:
         x, lengths = iterate.x, self._lengths(iterate.x)

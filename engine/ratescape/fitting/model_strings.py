@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,23 +15,31 @@ from ratescape.runtime import limits
 from ratescape.runtime.errors import InputError
 from ratescape.site_models import FAMILIES, OneRate, SiteModel
 
-_INVARIANT_WORDS = ("I", "IO", "IU")
+_ROLES = (
+    dict.fromkeys(FREQS_WORDS, "freqs")
+    | dict.fromkeys(("I", "IO", "IU"), "invariant")
+    | dict.fromkeys(("ASC", "ASC_LEWIS"), "ascertainment")
+)
 # RAxML-NG writes G4m for the means of the slices, and G4a for their medians.
 _RAXML_GAMMA = re.compile(r"G(\d+)([MA])")
 
 
 @dataclass(frozen=True)
 class ModelSpec:
-    """What a model string asks for: which model, and which of its values are held fixed."""
+    """What a model string asks for: which model, and which of its values are held fixed.
+
+    `variable_only` is +ASC, the correction for data from which the constant columns were removed.
+    """
 
     substitution: SubstitutionSpec
     rates: SiteModel
+    variable_only: bool = False
 
     def __str__(self) -> str:
-        return f"{self.substitution}{self.rates}"
+        return f"{self.substitution}{self.rates}{'+ASC' * self.variable_only}"
 
     def with_rates(self, rates: SiteModel) -> "ModelSpec":
-        return ModelSpec(self.substitution, rates)
+        return replace(self, rates=rates)
 
 
 def parse_model(text: str) -> ModelSpec:
@@ -52,7 +60,7 @@ def parse_model(text: str) -> ModelSpec:
     invariant = {}
     for part in others:
         with reading(part) as (word, values):
-            role = "freqs" if word in FREQS_WORDS else "invariant" if word in _INVARIANT_WORDS else "rates"
+            role = _ROLES.get(word, "rates")
             if role in parts:
                 raise InputError("it repeats or contradicts an earlier part.")
             parts[role] = part
@@ -60,12 +68,19 @@ def parse_model(text: str) -> ModelSpec:
                 substitution = substitution.with_freqs(word, values)
             elif role == "invariant":
                 invariant = _invariant_part(values)
+            elif role == "ascertainment":
+                expect(values, 0, "no values")
+            if {"invariant", "ascertainment"} <= parts.keys():
+                raise InputError(
+                    "variable sites alone say nothing of invariable ones, so +ASC cannot go with +I."
+                )
+    variable_only = "ascertainment" in parts
     if "rates" not in parts:
-        return ModelSpec(substitution, OneRate.parse(None, **invariant))
+        return ModelSpec(substitution, OneRate.parse(None, **invariant), variable_only)
     with reading(parts["rates"]) as (word, values):
         family, classes = _family(word)
         limits.CLASSES.check(classes or len(values) // 2)
-        return ModelSpec(substitution, family.parse(classes, values, **invariant))
+        return ModelSpec(substitution, family.parse(classes, values, **invariant), variable_only)
 
 
 def substitution_model(model: "str | SubstitutionModel") -> SubstitutionModel:
@@ -73,7 +88,7 @@ def substitution_model(model: "str | SubstitutionModel") -> SubstitutionModel:
     if isinstance(model, SubstitutionModel):
         return model
     spec = parse_model(model)
-    if spec.substitution.n_parameters or spec.rates != OneRate():
+    if spec.substitution.n_parameters or spec.rates != OneRate() or spec.variable_only:
         raise InputError(
             f"Model {model!r}: there are no data to estimate from here, so give every value and no rate "
             "part, as in HKY{5}+F{0.4,0.3,0.2,0.1}."
@@ -99,5 +114,5 @@ def _family(word: str) -> tuple[type[SiteModel], int | None]:
             return family, int(match[1]) if match[1] else None
     known = [f"+{family.WORD}{'4' if family.FEWEST_CLASSES else ''}" for family in FAMILIES if family.WORD]
     raise InputError(
-        f"after the model come +F, +FO, +FQ, +I, and one of {', '.join(known[:-1])} and {known[-1]}."
+        f"after the model come +F, +FO, +FQ, +I, +ASC, and one of {', '.join(known[:-1])} and {known[-1]}."
     )

@@ -12,6 +12,7 @@ import numpy as np
 
 from ratescape.likelihood.curves import SiteCurves, mix, rate_grid
 from ratescape.models.rates import RateDistribution
+from ratescape.optimisers.weights import newton_step
 from ratescape.runtime.arrays import Floats
 from ratescape.runtime.progress import Step
 from ratescape.runtime.tables import Tabular
@@ -109,7 +110,7 @@ def ceiling_steps(curves: SiteCurves, start: RateDistribution) -> Iterator[Step[
             break
         new = ~np.isin(peaks, rates)
         rates, support = np.append(rates, peaks[new]), np.vstack([support, at_peaks[new]])
-        weights = _newton_step(support, counts, np.append(weights, np.zeros(new.sum())))
+        weights = newton_step(support, counts, np.append(weights, np.zeros(new.sum())))
         rates, support, weights = rates[weights > 0], support[weights > 0], weights[weights > 0]
 
     # The method closes in on each rate from both sides. One class in between is as good, and easier to read.
@@ -117,7 +118,7 @@ def ceiling_steps(curves: SiteCurves, start: RateDistribution) -> Iterator[Step[
     if len(merged_rates) < len(rates):
         support = ratios(merged_rates)
         for _ in range(3):
-            merged_weights = _newton_step(support, counts, merged_weights)
+            merged_weights = newton_step(support, counts, merged_weights)
         merged = merged_weights @ support
         gradient, _, _, gap = survey(merged)
         if gap < MAX_GAP / 2 and counts @ (np.log(merged) + anchor - at_start) >= 0:
@@ -152,26 +153,6 @@ def _spread_over_grid(
     for _ in range(20):
         weights *= support @ (counts / (weights @ support)) / counts.sum()
     return np.append(rates, grid), weights, support
-
-
-def _newton_step(support: Floats, counts: Floats, weights: Floats) -> Floats:
-    """Maximise the quadratic model over non-negative weights, and go as far that way as truly gains."""
-    from scipy.optimize import nnls
-
-    mixed = weights @ support
-    scores = support * (np.sqrt(counts) / mixed)
-    norms = np.maximum(np.linalg.norm(scores, axis=1), 1e-3)
-    scores /= norms[:, None]
-    # With the sum of the weights as a Lagrange term, n x sum(weights), they need no constraint.
-    slope = (support @ (counts / mixed) - counts.sum()) / norms
-    factor = np.linalg.cholesky(scores @ scores.T + 1e-13 * np.eye(len(weights)))
-    target = factor.T @ (weights * norms) + np.linalg.solve(factor, slope)
-    goal = nnls(factor.T, target, maxiter=100 * len(weights))[0] / norms
-    change = (goal / goal.sum()) @ support / mixed - 1
-    for size in 0.5 ** np.arange(30):
-        if size * change.min() > -0.9 and counts @ np.log1p(size * change) >= 0:
-            return weights * (1 - size) + size * goal / goal.sum()
-    return weights
 
 
 def _merge_neighbours(rates: Floats, weights: Floats, grid: Floats) -> tuple[Floats, Floats]:

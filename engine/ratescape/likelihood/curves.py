@@ -11,6 +11,8 @@ from ratescape.models.rates import RateDistribution
 from ratescape.models.substitution import SubstitutionModel
 from ratescape.runtime.arrays import Floats
 
+# A value is rejected at the 5% level if it lowers the log-likelihood by more than this.
+HALF_CHI_SQUARED_95 = 1.920729410347062
 _ALMOST_ZERO = 1e-7  # programs write a branch of length 0 as 5e-9 or so
 
 

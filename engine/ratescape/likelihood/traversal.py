@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ratescape.data.patterns import Patterns
 from ratescape.data.tree import Tree
 from ratescape.runtime.arrays import Floats, Ints
 
@@ -41,23 +42,27 @@ class Traversal:
         return np.bincount(self.branch_of[part], tree.lengths[part], self.n_branches).astype(float)
 
     def scatter(self, lengths: Floats, tree: Tree) -> Tree:
-        """The user's tree with new lengths. A root keeps its relative place on its branch."""
+        """The user's tree with new lengths. A root keeps its relative place, and what is no branch gets 0."""
         part = self.branch_of >= 0
         branch = self.branch_of[part]
         old_total = self.gather(tree)[branch]
         share = 1 / np.bincount(branch)[branch]
         np.divide(tree.lengths[part], old_total, out=share, where=old_total > 0)
-        new_lengths = np.nan_to_num(tree.lengths)
-        new_lengths[part] = np.where(lengths[branch] == old_total, new_lengths[part], lengths[branch] * share)
+        new_lengths = np.zeros(tree.n_nodes)
+        new_lengths[part] = lengths[branch] * share
         return replace(tree, lengths=new_lengths)
 
 
-def plan_traversal(tree: Tree, names: tuple[str, ...]) -> Traversal:
-    """Inner branches of length 0 are contracted, so that a polytomy is one node however it was written."""
-    row_of = {name: row for row, name in enumerate(names)}
+def plan_traversal(tree: Tree, patterns: Patterns) -> Traversal:
+    """Inner branches of length 0 are contracted, so that a polytomy is one node however it was written.
+
+    Tips with no data are left out, with the branches that lead only to them: those change no likelihood.
+    """
+    row_of = {name: row for row, name in enumerate(patterns.names)}
     tip_rows = [row_of[name] for name in tree.names]
-    neighbours = _unrooted(tree)
-    root = _centre(neighbours, tip_rows)
+    tips = np.flatnonzero(patterns.rows_in_use[tip_rows]).tolist()
+    neighbours = _unrooted(tree, tips)
+    root = _centre(neighbours, tips, min(tips, key=tip_rows.__getitem__))
     order, parent = _breadth_first(neighbours, root)
     below = _sorted_children(order, parent, tip_rows)
     if root < tree.n_tips:  # two taxa have no inner node
@@ -85,11 +90,15 @@ def plan_traversal(tree: Tree, names: tuple[str, ...]) -> Traversal:
     return Traversal(np.array(first_child), np.array(children), np.array(rows), np.array(branches), branch_of)
 
 
-def _unrooted(tree: Tree) -> Neighbours:
+def _unrooted(tree: Tree, tips: list[int]) -> Neighbours:
     parents, lengths = tree.parents.tolist(), tree.lengths.tolist()
     neighbours: Neighbours = [{} for _ in parents]
     merged_into = list(range(tree.n_nodes))
-    for node in reversed(range(tree.n_nodes - 1)):
+    has_data = set(tips)
+    for node in range(tree.n_nodes - 1):
+        if node in has_data:
+            has_data.add(parents[node])
+    for node in sorted(has_data, reverse=True)[1:]:
         above = merged_into[parents[node]]
         if node >= tree.n_tips and lengths[node] == 0:
             merged_into[node] = above
@@ -118,12 +127,12 @@ def _breadth_first(neighbours: Neighbours, root: int) -> tuple[list[int], dict[i
     return order, parent
 
 
-def _centre(neighbours: Neighbours, tip_rows: list[int]) -> int:
+def _centre(neighbours: Neighbours, tips: list[int], first: int) -> int:
     """Seen from the first taxon, the farthest node that still has over half of the tips below it."""
-    order, parent = _breadth_first(neighbours, tip_rows.index(0))
-    tips_below = [int(node < len(tip_rows)) for node in range(len(neighbours))]
+    order, parent = _breadth_first(neighbours, first)
+    tips_below = np.bincount(tips, minlength=len(neighbours)).tolist()
     for node in reversed(order[1:]):
-        if 2 * tips_below[node] > len(tip_rows):
+        if 2 * tips_below[node] > len(tips):
             return node
         tips_below[parent[node]] += tips_below[node]
     return order[0]
@@ -131,7 +140,7 @@ def _centre(neighbours: Neighbours, tip_rows: list[int]) -> int:
 
 def _sorted_children(order: list[int], parent: dict[int, int], tip_rows: list[int]) -> list[list[int]]:
     """Largest subtree first, which keeps the kernel's stack shallow. Three children become two pairs."""
-    below: list[list[int]] = [[] for _ in range(max(order) + 1)]
+    below: list[list[int]] = [[] for _ in range(max(*order, len(tip_rows)) + 1)]
     rank = {tip: (-1, row) for tip, row in enumerate(tip_rows)}
     for node in reversed(order):
         if node >= len(tip_rows):

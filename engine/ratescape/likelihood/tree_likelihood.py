@@ -6,9 +6,8 @@ It knows no model. A class of sites is a row of times, one for each branch, and 
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from itertools import accumulate, pairwise
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -36,8 +35,7 @@ CLASSES_AT_ONCE = 32
 Output = TypeVar("Output")
 
 
-@dataclass(frozen=True)
-class Gradient:
+class Gradient(NamedTuple):
     """Derivatives of the log-likelihood.
 
     `by_time` is (classes, branches). `class_counts` is by the log of each weight.
@@ -98,7 +96,7 @@ class TreeLikelihood:
             )
         self.patterns = patterns
         self.counts = patterns.counts
-        self.traversal = plan_traversal(tree, patterns.names)
+        self.traversal = plan_traversal(tree, patterns)
         self._real_nodes = np.flatnonzero(self.traversal.branches >= 0)
 
         size = min(BLOCK_PATTERNS, max(BLOCK_CELLS // len(self.traversal.rows), 64))

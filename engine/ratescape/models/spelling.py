@@ -12,7 +12,7 @@ Values = tuple[Given, ...]
 
 # Shares that were rounded to two decimals may miss 1 by this much.
 ROUNDING = 0.021
-_PART = re.compile(r"([A-Z][A-Z0-9]*)(?:\{([^{}]*)\})?")
+_PART = re.compile(r"([A-Z][A-Z0-9_]*)(?:\{([^{}]*)\})?")
 
 
 def braces(values: Iterable[Given]) -> str:

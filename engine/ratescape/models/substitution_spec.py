@@ -26,6 +26,8 @@ _NEAR_BOUNDS = 1e-4, _MAX_FITTED_PARAMETER / 10
 _FIRST_KAPPA = 3.0
 # Below this an exchangeability is fitted on a plain scale, so that it can reach 0, and above on a log scale.
 _KNEE = 0.05
+# Values this far above the reference (GT under GTR) mean that it is the reference that is near 0.
+_LOPSIDED, _OFF_BOUND = 100.0, 1e-3
 _BY_WORD = {word.upper(): model for model in DNA_MODELS.values() for word in (model.name, *model.aliases)}
 FREQS_WORDS = ("F", "FC", "FU", "FO", "FQ", "FE")
 
@@ -116,6 +118,20 @@ class SubstitutionSpec:
         return SubstitutionModel(self.name, parameters, tuple(record["freqs"]))
 
 
+class _Ratios:
+    """Free values with their reference as one more, so that it can come near 0 and leave again."""
+
+    def __init__(self, parameters: tuple[float, ...]) -> None:
+        reference = max(1 - max(parameters) / _MAX_FITTED_PARAMETER, _OFF_BOUND)
+        values = _LOPSIDED**0.5 * np.array([*parameters, reference]) / max(parameters)
+        self._values = Positives(values.tolist(), [None] * len(values), _KNEE, np.inf)
+        self.start = self._values.start
+
+    def decode(self, x: Floats) -> Floats:
+        values, reference = np.split(self._values.decode(x), [-1], axis=1)
+        return values / (reference + values.max(axis=1, keepdims=True) / _MAX_FITTED_PARAMETER)
+
+
 class QCoordinates:
     """The free values of Q, starting at `model`. `curvature` guesses the information in each coordinate."""
 
@@ -123,7 +139,12 @@ class QCoordinates:
         self, spec: SubstitutionSpec, model: SubstitutionModel, sites: float, changes: float
     ) -> None:
         self._model = model
-        self._parameters = Positives(model.parameters, spec.parameters, _KNEE, _MAX_FITTED_PARAMETER)
+        all_free = spec.parameters.count(None) == len(spec.parameters) > 1
+        self._parameters = (
+            _Ratios(model.parameters)
+            if all_free and max(model.parameters) > _LOPSIDED
+            else Positives(model.parameters, spec.parameters, _KNEE, _MAX_FITTED_PARAMETER)
+        )
         self._freqs = Shares(model.freqs, [None] * 4 if spec.freqs == "estimated" else model.freqs, MIN_FREQ)
         self._split = len(self._parameters.start)
         self.start = np.concatenate([self._parameters.start, self._freqs.start])

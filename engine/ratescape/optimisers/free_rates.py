@@ -6,6 +6,7 @@ a time. The fit with k classes is itself a start for k + 1, so more classes neve
 
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -91,16 +92,9 @@ def refine(
     fixed_weights: Collection[int] = (),
     max_rate: float | None = None,
     tolerance: float = 1e-8,
-    penalise: Callable[[Point], Point] = lambda point: point,
 ) -> MixtureFit:
-    """Climb from `start` to a local maximum, holding the listed classes' values. Classes keep their order.
-
-    `penalise` may add a term to the value and derivatives at each point.
-    """
-
-    def at(rates: Floats, weights: Floats) -> Point:
-        return penalise(evaluate(curves, rates, weights))
-
+    """Climb from `start` to a local maximum, holding the listed classes' values. Classes keep their order."""
+    at = partial(evaluate, curves)
     lowest, highest = rate_range(curves)
     max_rate = max_rate or highest
     rates, weights = start.arrays()

@@ -49,6 +49,16 @@ def last_of(steps: Iterator[Step[Result]]) -> Generator[Step[Result], None, Resu
     return step.answer()
 
 
+def reporting(work: Generator[None, None, Other], step: Step[Result]) -> Generator[Step[Result], None, Other]:
+    """Give `step` whenever `work` pauses, and return what it returns."""
+    try:
+        while True:
+            next(work)
+            yield step
+    except StopIteration as end:
+        return end.value
+
+
 def finish(steps: Iterator[Step[Result]]) -> Result:
     """Run to the end and return the answer."""
     return deque(steps, maxlen=1)[0].answer()

@@ -8,7 +8,7 @@ from ratescape.site_models.one_rate import OneRate
 FAMILIES: tuple[type[SiteModel], ...] = (FreeRate, Gamma, MedianGamma, ContinuousGamma, OneRate)
 
 
-def scanned_models(max_classes: int, *, fit_lengths: bool) -> list[SiteModel]:
+def scanned_models(max_classes: int, *, fit_lengths: bool, invariant: bool = True) -> list[SiteModel]:
     """The models of a scan, each after its special cases. With fitted lengths, R1 is the same as one rate."""
     models: list[SiteModel] = [] if fit_lengths else [OneRate()]
     models += FreeRate(classes=1), OneRate(invariant=True), Gamma(classes=4), Gamma(classes=4, invariant=True)
@@ -16,4 +16,4 @@ def scanned_models(max_classes: int, *, fit_lengths: bool) -> list[SiteModel]:
         models += [FreeRate(classes=classes - 1, invariant=True)] * (classes > 2) + [
             FreeRate(classes=classes)
         ]
-    return [*models, ContinuousGamma()]
+    return [model for model in (*models, ContinuousGamma()) if invariant or not model.invariant]

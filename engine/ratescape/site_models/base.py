@@ -1,7 +1,7 @@
 """What the fitter, the analyses and the pages may ask of a model of rates across sites."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any, ClassVar, Self
 
@@ -13,9 +13,9 @@ from ratescape.likelihood.trees import TreeCurves
 from ratescape.models.coordinates import differences, stencil
 from ratescape.models.rates import RateDistribution
 from ratescape.models.spelling import Given, Values, braces, raxml_braces
-from ratescape.optimisers.profiles import Interval
 from ratescape.runtime.arrays import Floats
 from ratescape.site_models.estimate import Estimate
+from ratescape.site_models.quantity import Quantity, SiteValues
 from ratescape.site_models.survey import Survey
 
 ChainRule = Callable[[Gradient], tuple[Floats, Floats]]
@@ -28,12 +28,12 @@ class SiteCoordinates(ABC):
     curvature: Floats
 
     @abstractmethod
-    def decode(self, x: Floats) -> tuple[Floats, Floats]:
-        """Rates and weights, each (batch, classes), for `x` (batch, coordinates)."""
+    def decode(self, x: Floats) -> SiteValues:
+        """The values at `x` (batch, coordinates)."""
 
     def components(self, x: Floats, lengths: Floats) -> tuple[Floats, Floats, ChainRule]:
         """Times (classes, branches), weights, and the chain rule to the derivatives by `x` and `lengths`."""
-        rates, weights = self.decode(stencil(x))
+        rates, weights, _ = self.decode(stencil(x))
 
         def chain_rule(gradient: Gradient) -> tuple[Floats, Floats]:
             by_weight = gradient.class_counts / np.maximum(weights[0], 1e-300)
@@ -43,8 +43,9 @@ class SiteCoordinates(ABC):
         return rates[0, :, None] * lengths, weights[0], chain_rule
 
     def estimate(self, x: Floats, curves: TreeCurves, log_likelihood: float) -> Estimate:
-        rates, weights = self.decode(x[None])
-        return Estimate(curves, RateDistribution(rates[0], weights[0]), log_likelihood)
+        rates, weights, shapes = self.decode(x[None])
+        shape = None if shapes is None else float(shapes[0])
+        return Estimate(curves, RateDistribution(rates[0], weights[0]), log_likelihood, shape)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -106,13 +107,17 @@ class SiteModel(ABC):
 
     def record(self, estimate: Estimate) -> dict[str, Any]:
         """The fitted values, for a saved file."""
-        return asdict(estimate.distribution)
+        saturated = {"saturated_from": estimate.saturated_from} if estimate.saturated.any() else {}
+        return asdict(estimate.distribution) | saturated
 
     def restore(self, record: Mapping[str, Any], curves: TreeCurves) -> Estimate:
         distribution = RateDistribution(record["rates"], record["weights"])
         if not self.is_continuous and distribution.classes != self.classes + self.invariant:
             raise ValueError(f"its rates do not belong to the model {self.name}.")
-        return Estimate(curves, distribution)
+        estimate = Estimate(curves, distribution, saturated_from=float(record.get("saturated_from", np.inf)))
+        if not np.any(distribution.weights, where=~estimate.saturated):
+            raise ValueError("all its classes are saturated.")
+        return estimate
 
     # Size and scale
 
@@ -145,16 +150,24 @@ class SiteModel(ABC):
         """A start that could lead higher than `best`, and that leads to none of the `visited`."""
         return None
 
-    def for_climbing(self, start: Estimate, *, fit_lengths: bool) -> tuple["SiteModel", Estimate]:
-        """The model and the start, less anything that would stall a gradient method."""
-        return self, start
+    def in_use(self, estimate: Estimate) -> tuple["SiteModel", Estimate]:
+        """The model and the estimate, less any classes that the estimate repeats or leaves empty."""
+        return self, estimate
+
+    def loosened(self, start: Estimate) -> Estimate:
+        """Moved off any bound where a gradient method would stall."""
+        return start
 
     @abstractmethod
     def coordinates(self, start: Estimate, *, fit_lengths: bool) -> SiteCoordinates: ...
 
     def after_climbing(self, estimate: Estimate, *, at_top: bool) -> Estimate:
-        """An estimate of this model again, from one of the model that `for_climbing` gave."""
+        """An estimate of this model again, from one of the model that `in_use` gave."""
         return estimate
+
+    def saturated_from(self, estimate: Estimate) -> float:
+        """The slowest of the rates that the data cannot tell from infinity, if there is one."""
+        return np.inf
 
     @abstractmethod
     def contains(self, other: "SiteModel") -> bool:
@@ -172,31 +185,19 @@ class SiteModel(ABC):
 
     @abstractmethod
     def refit(self, table: SiteCurves, estimate: Estimate, *, fit_lengths: bool) -> Estimate:
-        """The nearest maximum on other curves or counts, with the log-likelihood that it has there."""
+        """The nearest maximum on a table of the estimate's curves, with its log-likelihood there."""
 
     @abstractmethod
-    def intervals(
-        self, table: SiteCurves, estimate: Estimate, *, fit_lengths: bool
-    ) -> Iterator[Interval]: ...
-
-    @property
-    def held_in_intervals(self) -> str:
-        """A sentence on any free value that `intervals` does not profile over."""
-        return ""
+    def quantities(self, estimate: Estimate, *, fit_lengths: bool) -> list[Quantity]:
+        """The free values that get an interval."""
 
     @abstractmethod
     def flags(self, estimate: Estimate, *, fit_lengths: bool) -> list[str]:
         """Sentences on values that the data do not pin down."""
 
     def describe(self, estimate: Estimate) -> str:
-        """A clause that says what an estimate with more than one rate means."""
-        classes = estimate.distribution.distinct()
-        rates, weights = classes.rates, classes.weights
-        slowest = "never change" if rates[0] == 0 else f"evolve at rate {rates[0]:.3g}"
-        return (
-            f"rates fall into {classes.classes} classes: the slowest {percent(weights[0])} of sites "
-            f"{slowest}, and the fastest {percent(weights[-1])} evolve at rate {rates[-1]:.3g}"
-        )
+        """What the fit is, as a noun phrase, given that it has more than one rate."""
+        return f"{estimate.distribution.distinct().classes} classes"
 
     def parameters(self, estimate: Estimate) -> dict[str, float]:
         """The values that set the classes, by the `quantity` of their intervals."""
@@ -209,8 +210,3 @@ class SiteModel(ABC):
     def cumulative(self, estimate: Estimate, rates: Floats) -> Floats:
         """The share of sites at or below each rate."""
         return estimate.distribution.cumulative(rates)
-
-
-def percent(share: float) -> str:
-    """With enough digits to tell a share from 0 and from 1."""
-    return f"{100 * share:.0f}%" if 0.095 < share < 0.995 else f"{100 * share:.{2 if share < 0.5 else 4}g}%"

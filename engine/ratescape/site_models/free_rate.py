@@ -1,7 +1,7 @@
 """FreeRate (Yang 1995): each class has a rate and a weight of its own."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -10,16 +10,17 @@ from ratescape.likelihood.curves import SiteCurves, rate_range
 from ratescape.models.coordinates import Positives, Shares
 from ratescape.models.rates import RateDistribution
 from ratescape.models.spelling import ROUNDING, Values, expect
-from ratescape.optimisers.profiles import Interval
 from ratescape.runtime.arrays import Floats
 from ratescape.runtime.errors import InputError
 from ratescape.site_models.base import SiteCoordinates, SiteModel
 from ratescape.site_models.estimate import Estimate
-from ratescape.site_models.free_rate_bounds import class_flags, is_saturated, off_bounds, onto_bounds
-from ratescape.site_models.free_rate_intervals import TOLERANCE, class_intervals
+from ratescape.site_models.free_rate_bounds import class_flags, off_bounds, onto_bounds, saturated_from
 from ratescape.site_models.free_rate_starts import partly_given_start, untried_maximum
 from ratescape.site_models.held import Held
+from ratescape.site_models.quantity import Quantity, SiteValues, positive, share
 from ratescape.site_models.survey import Survey
+
+_REFIT_TOLERANCE = 1e-4
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -110,16 +111,10 @@ class FreeRate(SiteModel):
             survey, self.classes, best, visited, pinned=self.invariant, curves_move=curves_move
         )
 
-    def for_climbing(self, start: Estimate, *, fit_lengths: bool) -> tuple[SiteModel, Estimate]:
-        """Classes that the start does not use stay out of the climb."""
-        model, start = self._in_use(start)
-        if self._all_free and fit_lengths and start.distribution.mean == 0:  # no site varies: shrink the tree
-            one_rate = RateDistribution([0.0, 1.0] if self.invariant else [1.0])
-            model, start = self._in_use(replace(start, distribution=one_rate))
-        return model, off_bounds(start, model._held)
+    def loosened(self, start: Estimate) -> Estimate:
+        return off_bounds(start, self._held)
 
-    def _in_use(self, estimate: Estimate) -> tuple["FreeRate", Estimate]:
-        """The model and the estimate without repeated or empty classes, if no value is given."""
+    def in_use(self, estimate: Estimate) -> tuple["FreeRate", Estimate]:
         if not self._all_free:
             return self, estimate
         classes = estimate.distribution.distinct(pinned=self.invariant).padded(1 + self.invariant)
@@ -135,32 +130,43 @@ class FreeRate(SiteModel):
         estimate = onto_bounds(estimate, pinned=self.invariant) if at_top else estimate
         return replace(estimate, distribution=estimate.distribution.padded(self.classes + self.invariant))
 
+    def saturated_from(self, estimate: Estimate) -> float:
+        return saturated_from(estimate, given_rates=self.rates) if self.has_free_rates else np.inf
+
     def contains(self, other: SiteModel) -> bool:
         needed = other.classes + (other.invariant and not self.invariant)
         return self._all_free and other != self and not other.is_continuous and needed <= self.classes
 
     def from_special_case(self, estimate: Estimate, other: SiteModel) -> Estimate:
-        return replace(self._in_use(estimate)[1], shape=None)
+        return replace(self.in_use(estimate)[1], shape=None)
 
     def refit(self, table: SiteCurves, estimate: Estimate, *, fit_lengths: bool) -> Estimate:
-        model, start = self._in_use(estimate)
-        fit = model._held.refine(table, start.distribution, TOLERANCE)
-        return Estimate(estimate.curves, fit.distribution, fit.log_likelihood)
+        model, start = self.in_use(estimate)
+        fit = model._held.refine(table, start.observed, _REFIT_TOLERANCE)
+        distribution = estimate.curves.among_all_sites(fit.distribution, fewest_changes=1e-6)
+        return Estimate(estimate.curves, distribution, fit.log_likelihood)
 
-    def intervals(self, table: SiteCurves, estimate: Estimate, *, fit_lengths: bool) -> Iterator[Interval]:
-        model, used = self._in_use(estimate)
+    def quantities(self, estimate: Estimate, *, fit_lengths: bool) -> list[Quantity]:
+        """Those of the j-th slowest class, whichever that is. Classes that coincide count as one."""
+        model, used = self.in_use(estimate)
+        held, saturated = model._held, int(used.saturated.sum())
         relative = fit_lengths and self.has_free_scale(fit_lengths=True)
-        ascending, saturated = sorted(estimate.distribution.rates), is_saturated(estimate)
-        for j, interval in class_intervals(table, used.distribution, model._held, relative=relative):
-            rate = used.distribution.rates[j]
-            # A saturated class drags the mean up with it, so its rate against that mean only seems bounded.
-            if saturated and interval.quantity == "rate" and rate == ascending[-1]:
-                interval = replace(interval, high=np.inf)
-            yield replace(interval, index=1 + ascending.index(rate))
+        lowest, highest = rate_range(estimate.curves)
 
-    @property
-    def held_in_intervals(self) -> str:
-        return "The share of invariable sites is held too." * self._held.shares_beside_invariant
+        def rate(place: int, values: SiteValues) -> Floats:
+            return values.ascending().rates[:, place] / (values.mean_rates(saturated) if relative else 1.0)
+
+        def weight(place: int, values: SiteValues) -> Floats:
+            return values.ascending().weights[:, place]
+
+        found, numbers = [], sorted(estimate.distribution.rates)
+        for place, j in enumerate(np.argsort(used.distribution.rates, kind="stable")):
+            number = 1 + numbers.index(used.distribution.rates[j])
+            if held.free_rates[j] and not (relative and len(held.rates) - saturated == 1 and place == 0):
+                found.append(positive("rate", number, partial(rate, place), 1e3 * lowest, highest / 2))
+            if held.shares_beside_invariant or (held.free_weights[j] and held.free_weights.sum() > 1):
+                found.append(share("weight", number, partial(weight, place), estimate.sites))
+        return found
 
     def flags(self, estimate: Estimate, *, fit_lengths: bool) -> list[str]:
         return (
@@ -190,8 +196,8 @@ class _Coordinates(SiteCoordinates):
         of_rates = (1 + 4 * start.sites * weights * changes)[held.free_rates]
         self.curvature = np.append(of_rates, np.full(len(self._weights.start), 4 * start.sites))
 
-    def decode(self, x: Floats) -> tuple[Floats, Floats]:
+    def decode(self, x: Floats) -> SiteValues:
         weights = self._weights.decode(x[:, self._split :])
         if self._shares is not None:
             weights = np.hstack([weights[:, :1], weights[:, 1:] * self._shares])
-        return self._rates.decode(x[:, : self._split]), weights
+        return SiteValues(self._rates.decode(x[:, : self._split]), weights)

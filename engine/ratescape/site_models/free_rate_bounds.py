@@ -9,8 +9,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from ratescape.likelihood.curves import rate_range
+from ratescape.likelihood.curves import HALF_CHI_SQUARED_95, log_likelihood, mix, rate_range
 from ratescape.models.rates import RateDistribution
+from ratescape.models.spelling import Values
 from ratescape.site_models.estimate import Estimate
 from ratescape.site_models.held import Held
 
@@ -18,8 +19,11 @@ from ratescape.site_models.held import Held
 _START_CHANGES, _START_SITES = 1e-3, 0.05
 # A class this near an edge is tried on it, and stays there if that costs under `_NEGLIGIBLE` log units.
 _NEAR_CHANGES, _NEAR_SITES, _NEAR_RATIO, _NEGLIGIBLE = 0.01, 0.01, 1.3, 1e-5
-# What a flag calls nearly empty, coinciding and saturated.
-_FEW_SITES, _SAME_RATIO, _SATURATED_COST = 2.0, 1.1, 0.05
+# What a flag calls nearly empty, and coinciding.
+_FEW_SITES, _SAME_RATIO = 2.0, 1.1
+# Classes under this weight are saturated unless the data reject it. Setting heavier ones aside on such weak
+# grounds would shrink the tree, so they must lose under `_FLAT` log units at an infinite rate.
+_LIGHT, _FLAT, _MOST_VARIABLE_SITES = 0.2, 0.05, 0.5
 
 
 def off_bounds(start: Estimate, held: Held) -> Estimate:
@@ -44,7 +48,10 @@ def onto_bounds(estimate: Estimate, *, pinned: bool) -> Estimate:
 
 def _nearby_edges(estimate: Estimate) -> Iterator[RateDistribution]:
     rates, weights = estimate.distribution.arrays()
-    changes, sites = rates * estimate.curves.lengths.sum(), weights * estimate.sites
+    changes, sites = (
+        rates * estimate.curves.lengths.sum(),
+        np.array(estimate.observed.weights) * estimate.sites,
+    )
     index = np.arange(len(rates))
     for j in index:
         if 0 < sites[j] < _NEAR_SITES:
@@ -58,22 +65,38 @@ def _nearby_edges(estimate: Estimate) -> Iterator[RateDistribution]:
             )
 
 
-def is_saturated(estimate: Estimate) -> bool:
-    """Whether any larger rate for the fastest class would fit as well."""
-    return _cost_of_saturation(estimate) < _SATURATED_COST
+def saturated_from(estimate: Estimate, given_rates: Values) -> float:
+    """The slowest rate of the fastest classes that together could as well be infinitely fast.
+
+    A few such sites cost almost no likelihood at any rate, so they would give the mean rate no upper limit.
+    The other classes must be left with enough of the variation to set a scale.
+    """
+    rates, observed = np.array(estimate.distribution.rates), np.array(estimate.observed.weights)
+    variable = estimate.curves.counts * ~estimate.curves.patterns.is_constant()
+    of_variable = mix(estimate.curves.log_curves(rates), observed)[1] @ variable / (variable.sum() or 1.0)
+    found = np.inf
+    for rate in np.unique(rates)[:0:-1].tolist():
+        faster = rates >= rate
+        if rate in given_rates or of_variable[faster].sum() > _MOST_VARIABLE_SITES:
+            break
+        is_light = observed[faster].sum() < _LIGHT
+        if _cost_of_saturation(estimate, rate) > (HALF_CHI_SQUARED_95 if is_light else _FLAT):
+            break
+        found = rate
+    return found
 
 
-def _cost_of_saturation(estimate: Estimate) -> float:
-    rates, weights = estimate.distribution.distinct().arrays()
-    rates[-1] = max(10 * rates[-1], rate_range(estimate.curves)[1])
-    saturated = replace(estimate, distribution=RateDistribution(rates, weights)).scored()
-    return estimate.log_likelihood - saturated.log_likelihood
+def _cost_of_saturation(estimate: Estimate, slowest: float) -> float:
+    """The log-likelihood that is lost if the rates from `slowest` up become infinite."""
+    rates, weights = estimate.observed.arrays()
+    rates[rates >= slowest] = max(10 * rates.max(), rate_range(estimate.curves)[1])
+    return estimate.log_likelihood - log_likelihood(estimate.curves, RateDistribution(rates, weights))
 
 
 def class_flags(estimate: Estimate, *, pinned: bool, fit_lengths: bool) -> list[str]:
     """Classes are numbered from 1, in ascending order of rate."""
     rates, weights = estimate.distribution.ascending().arrays()
-    groups = [[1]]
+    observed, groups = estimate.observed.ascending().weights, [[1]]
     for number, (slower, faster) in enumerate(pairwise(rates), 2):
         groups += [] if faster <= _SAME_RATIO * slower else [[]]
         groups[-1].append(number)
@@ -82,18 +105,26 @@ def class_flags(estimate: Estimate, *, pinned: bool, fit_lengths: bool) -> list[
         for group in groups
         if len(group) > 1
     ]
-    sites = [sum(weights[number - 1] for number in group) * estimate.sites for group in groups]
+    sites = [sum(observed[number - 1] for number in group) * estimate.sites for group in groups]
     if empty := [group[0] for group, count in zip(groups, sites, strict=True) if count < _FEW_SITES]:
         subject = f"Class {empty[0]} is" if len(empty) == 1 else f"Classes {_numbers(empty)} are"
         found.append(f"{subject} nearly empty: fewer than {_FEW_SITES:g} sites are expected there.")
     if rates[0] == 0 and not pinned:
         found.append("Class 1 sits on the bound of rate 0: these sites look invariable.")
-    cost = _cost_of_saturation(estimate)
-    if cost < -_SATURATED_COST:
-        found.append(f"Class {len(rates)} sits on the upper bound for rates: a larger rate would fit better.")
-    elif rates[-1] > 0 and cost < _SATURATED_COST:
-        effect = ", and with it the scale of the tree," if fit_lengths else ""
-        found.append(f"Class {len(rates)} is saturated: its rate{effect} could be any larger number.")
+    if (first := int((rates < estimate.saturated_from).sum())) < len(rates):
+        numbers = list(range(first + 1, len(rates) + 1))
+        subject = f"Class {first + 1} is" if len(numbers) == 1 else f"Classes {_numbers(numbers)} are"
+        found.append(
+            f"{subject} saturated: the rate of {100 * weights[first:].sum():.2g}% of sites could be any "
+            "larger number, so they are left out of the mean rate"
+            + " and the tree's length" * fit_lengths
+            + "."
+        )
+    elif rates[-1] > 0 and _cost_of_saturation(estimate, rates[-1]) < _FLAT:
+        effect = "the tree's length" if fit_lengths else "its rate"
+        found.append(
+            f"Class {len(rates)} is saturated and cannot be set aside: {effect} could be any larger."
+        )
     return found
 
 

@@ -4,7 +4,6 @@ from itertools import islice, product
 
 import numpy as np
 
-from ratescape.likelihood.curves import log_likelihood
 from ratescape.models.rates import RateDistribution
 from ratescape.optimisers.free_rates import MixtureFit, refine
 from ratescape.site_models.estimate import Estimate
@@ -39,11 +38,11 @@ def untried_maximum(
     """
 
     def on_table(distribution: RateDistribution) -> MixtureFit:
-        start = distribution.distinct(pinned=pinned)
+        start = survey.curves.observed(distribution).distinct(pinned=pinned)
         return refine(survey.table, start, fixed_rates=[0] * pinned, tolerance=TABLE_TOLERANCE)
 
-    nearest = Estimate(survey.curves, on_table(best.distribution).distribution).scored()
-    table_error = log_likelihood(survey.curves, best.distribution) - nearest.log_likelihood
+    nearest = survey.estimate(on_table(best.distribution).distribution, -np.inf).scored()
+    table_error = Estimate(survey.curves, best.distribution).scored().log_likelihood - nearest.log_likelihood
     if table_error < -_STALLED and nearest.distribution not in visited:  # as can happen near rate 0
         return nearest
     from_refitting = curves_move * (_GAIN_FROM_Q + _GAIN_PER_BRANCH * len(survey.curves.lengths))

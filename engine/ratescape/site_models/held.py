@@ -1,6 +1,6 @@
 """Which rates and weights of a FreeRate model are given."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -29,9 +29,7 @@ class Held(NamedTuple):
     def free_weights(self) -> Bools:
         return np.array([weight is None for weight in self.weights])
 
-    def refine(
-        self, table: SiteCurves, start: RateDistribution, tolerance: float, **options: Any
-    ) -> MixtureFit:
+    def refine(self, table: SiteCurves, start: RateDistribution, tolerance: float) -> MixtureFit:
         """The nearest maximum, with the held values as they are in `start`."""
         rates, weights = (np.flatnonzero(~free).tolist() for free in (self.free_rates, self.free_weights))
-        return refine(table, start, fixed_rates=rates, fixed_weights=weights, tolerance=tolerance, **options)
+        return refine(table, start, fixed_rates=rates, fixed_weights=weights, tolerance=tolerance)

@@ -6,7 +6,7 @@ A family says how its classes follow from its shape. Fitting, intervals, saving 
 import math
 from abc import abstractmethod
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, ClassVar, Self
@@ -19,11 +19,11 @@ from ratescape.models.coordinates import Positives, Shares, differences, stencil
 from ratescape.models.rates import RateDistribution
 from ratescape.models.spelling import Given, Values, expect
 from ratescape.optimisers.lbfgs import maximise
-from ratescape.optimisers.profiles import Interval, positive_ends, share_ends
 from ratescape.runtime.arrays import Floats
 from ratescape.runtime.errors import InputError
-from ratescape.site_models.base import SiteCoordinates, SiteModel, percent
+from ratescape.site_models.base import SiteCoordinates, SiteModel
 from ratescape.site_models.estimate import Estimate
+from ratescape.site_models.quantity import Quantity, SiteValues, positive, share
 from ratescape.site_models.survey import Survey
 
 Classes = Callable[[Floats], tuple[Floats, Floats]]
@@ -33,10 +33,10 @@ Classes = Callable[[Floats], tuple[Floats, Floats]]
 _STARTS = (0.1, 2.0), (0.1, 25.0), (0.9, 0.5)
 # One rate underestimates the mean, since it misses repeated changes at fast sites.
 _MEAN_OVER_ONE_RATE = 1.3
-# A share that starts at 0 or 1 stays there.
-_LEAST_START_SHARE = 1e-3
 # Below this the spread is fitted on a plain scale, so that it can reach 0, and above on a log scale.
 _SPREAD_KNEE = 0.1
+# How far a start is moved off the bounds.
+_LEAST_SITES, _LEAST_SPREAD = 0.01, 1e-5
 _NO_VARIATION = 1e-3
 _TABLE_TOLERANCE = 1e-4
 _MAX_QUADRATURES = 12
@@ -48,7 +48,7 @@ class Parametric(SiteModel):
 
     shape: Given = None
 
-    NOUN: ClassVar[str]  # gamma, in "rates follow a gamma distribution"
+    NOUN: ClassVar[str]  # gamma, in "a gamma distribution"
     SHAPE: ClassVar[str]  # the parameter's name in results, such as alpha
     SYMBOL: ClassVar[str]  # and on pages, such as α
     SHAPE_RANGE: ClassVar[tuple[float, float]]  # of a fitted shape; a given one may be ten times smaller
@@ -114,15 +114,26 @@ class Parametric(SiteModel):
         constant = curves.counts @ curves.patterns.is_constant() / curves.counts.sum()
         one_rate = survey.maxima(1)[0].distribution.mean or 1e-3 / (curves.lengths.sum() or 1.0)
         fits = []
-        for share, spread in _STARTS[: 3 if self.invariant else 1 if self.is_continuous else 2]:
+        for of_constant, spread in _STARTS[: 3 if self.invariant else 1 if self.is_continuous else 2]:
             start = self._at(
                 curves,
                 mean=_MEAN_OVER_ONE_RATE * one_rate,
-                invariant=share * constant + _LEAST_START_SHARE,
+                invariant=of_constant * constant + 1e-3,
                 shape=float(np.clip(self.shape_at(np.array(spread)), *self.SHAPE_RANGE)),
             )
             fits.append(self._climb(survey.table, start, free_scale=True))
         return max(fits, key=lambda fit: fit.log_likelihood)
+
+    def loosened(self, start: Estimate) -> Estimate:
+        """A share or a spread that starts at 0 would stay there."""
+        weight = np.clip(
+            start.distribution.weights[0], _LEAST_SITES / start.sites, 1 - _LEAST_SITES / start.sites
+        )
+        spread = np.array(max(self.spread(start.shape or 1.0), _LEAST_SPREAD))
+        moved = self._at(
+            start.curves, mean=start.distribution.mean, invariant=weight, shape=float(self.shape_at(spread))
+        )
+        return replace(start, distribution=moved.distribution, shape=moved.shape)
 
     def coordinates(self, start: Estimate, *, fit_lengths: bool) -> SiteCoordinates:
         return _Coordinates(self, start, free_scale=self.has_free_scale(fit_lengths=fit_lengths))
@@ -150,28 +161,28 @@ class Parametric(SiteModel):
         return [replace(self, invariant=False)] if on_ridge else []
 
     def refit(self, table: SiteCurves, estimate: Estimate, *, fit_lengths: bool) -> Estimate:
-        share = min(max(estimate.distribution.weights[0], _LEAST_START_SHARE), 1 - _LEAST_START_SHARE)
-        start = self._at(
-            estimate.curves, mean=estimate.distribution.mean, invariant=share, shape=estimate.shape
+        return self._climb(
+            table, self.loosened(estimate), free_scale=self.has_free_scale(fit_lengths=fit_lengths)
         )
-        return self._climb(table, start, free_scale=self.has_free_scale(fit_lengths=fit_lengths))
 
-    def intervals(self, table: SiteCurves, estimate: Estimate, *, fit_lengths: bool) -> Iterator[Interval]:
-        def holding(field: str, value: float, near: Estimate) -> tuple[float, Estimate]:
-            held: dict[str, Any] = {field: value}
-            fit = replace(self, **held).refit(table, near, fit_lengths=True)  # so that the mean stays free
-            return fit.log_likelihood, fit
-
-        best = self.refit(table, estimate, fit_lengths=fit_lengths)
-        if self.shape is None and estimate.shape and best.shape:
-            ends = positive_ends(
-                partial(holding, "shape"), best, best.log_likelihood, best.shape, self.SHAPE_RANGE
+    def quantities(self, estimate: Estimate, *, fit_lengths: bool) -> list[Quantity]:
+        found = []
+        if self.shape is None:
+            narrowest, widest = sorted(self.SHAPE_RANGE, key=self.spread)
+            spread = positive(self.SHAPE, None, self._spreads, _SPREAD_KNEE, 0.9 * self.spread(widest))
+            ends = (np.inf, 0.0) if narrowest > widest else (0.0, np.inf)
+            found.append(
+                spread._replace(
+                    value=lambda x: float(self.shape_at(np.array(spread.value(x)))), open_ends=ends
+                )
             )
-            yield Interval.around(self.SHAPE, estimate.shape, ends)
         if self._free_invariant:
-            profile, share = partial(holding, "invariant_weight"), best.distribution.weights[0]
-            ends = share_ends(profile, best, best.log_likelihood, share, estimate.sites)
-            yield Interval.around("invariant", estimate.distribution.weights[0], ends)
+            found.append(share("invariant", None, lambda values: values.weights[:, 0], estimate.sites))
+        return found
+
+    def _spreads(self, values: SiteValues) -> Floats:
+        assert values.shapes is not None
+        return np.array([self.spread(shape) for shape in values.shapes])
 
     def flags(self, estimate: Estimate, *, fit_lengths: bool) -> list[str]:
         if self.shape is not None or estimate.shape is None:
@@ -186,10 +197,8 @@ class Parametric(SiteModel):
     def describe(self, estimate: Estimate) -> str:
         if estimate.shape is None:
             return super().describe(estimate)
-        text = f"rates follow a {self.NOUN} distribution of shape {estimate.shape:.3g}"
-        if self.invariant:
-            text = f"{percent(estimate.distribution.weights[0])} of sites never change, the others' {text}"
-        return f"{text}, and the mean rate is {estimate.distribution.mean:.3g}"
+        text = f"a {self.NOUN} distribution of shape {estimate.shape:.3g}"
+        return text + f", beside {estimate.distribution.weights[0]:.0%} of invariable sites" * self.invariant
 
     def parameters(self, estimate: Estimate) -> dict[str, float]:
         invariant = {"invariant": estimate.distribution.weights[0]} if self.invariant else {}
@@ -205,8 +214,10 @@ class Parametric(SiteModel):
 
     def _at(self, curves: TreeCurves, *, mean: float, invariant: float, shape: float | None) -> Estimate:
         """The classes for these values, except where the model gives its own."""
-        share = (invariant if self._free_invariant else self.invariant_weight) or 0.0
-        outline = Estimate(curves, RateDistribution([0, mean / (1 - share)], [share, 1 - share]), shape=shape)
+        weight = (invariant if self._free_invariant else self.invariant_weight) or 0.0
+        outline = Estimate(
+            curves, RateDistribution([0, mean / (1 - weight)], [weight, 1 - weight]), shape=shape
+        )
         coordinates = _Coordinates(self, outline, free_scale=False)
         return coordinates.estimate(coordinates.start, curves, -np.inf)
 
@@ -228,7 +239,7 @@ class _Coordinates(SiteCoordinates):
     """The mean rate, the spread and the share of invariable sites, as far as each is free."""
 
     def __init__(self, model: Parametric, start: Estimate, *, free_scale: bool) -> None:
-        self._model = model
+        self._model, self._curves = model, start.curves
         curves, mean, shape = start.curves, start.distribution.mean, model.shape or start.shape or 1.0
         invariant = start.distribution.weights[0] if model.invariant else 0.0
         length = mean * curves.lengths.sum() / (1 - invariant)
@@ -245,25 +256,21 @@ class _Coordinates(SiteCoordinates):
         changes = min(start.changes_per_site, 3)
         self.curvature = 1 + start.sites * np.repeat([2 * changes, changes / 2, 4], list(map(len, parts)))
 
-    def _shapes(self, x: Floats) -> Floats:
+    def decode(self, x: Floats) -> SiteValues:
         spread = self._spread.decode(x[:, slice(*self._splits)])[:, 0]
-        return self._model.shape_at(np.maximum(spread, self._least_spread))
-
-    def decode(self, x: Floats) -> tuple[Floats, Floats]:
-        rates, weights = self._classes(self._shapes(x))
+        shapes = self._model.shape_at(np.maximum(spread, self._least_spread))
+        rates, weights = self._classes(shapes)
         invariant, variable = self._invariant.decode(x[:, self._splits[1] :]).T[:, :, None]
         rates, weights = rates * self._mean.decode(x[:, : self._splits[0]]) / variable, weights * variable
         if self._model.invariant:
-            return np.hstack([0 * invariant, rates]), np.hstack([invariant, weights])
-        return rates, weights
-
-    def estimate(self, x: Floats, curves: TreeCurves, log_likelihood: float) -> Estimate:
-        shape = float(self._shapes(x[None])[0]) if self._model.SHAPE else None
-        return replace(super().estimate(x, curves, log_likelihood), shape=shape)
+            rates, weights = np.hstack([0 * invariant, rates]), np.hstack([invariant, weights])
+        return SiteValues(rates, weights, shapes if self._model.SHAPE else None)
 
     def objective(self, table: SiteCurves, x: Floats) -> tuple[float, Floats]:
         """The log-likelihood on site curves, and its gradient."""
-        rates, weights = self.decode(stencil(x))
+        rates, weights, _ = self.decode(stencil(x))
+        weights = weights * self._curves.visible(rates)
+        weights /= weights.sum(axis=1, keepdims=True)
         values, slopes, _ = table.log_derivatives(rates[0])
         per_pattern, posterior = mix(values, weights[0])
         change = rates @ ((posterior * slopes) @ table.counts / np.maximum(rates[0], 1e-300))

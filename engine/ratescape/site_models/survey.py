@@ -4,11 +4,14 @@ from collections.abc import Iterator
 
 from ratescape.likelihood.table import CurveTable
 from ratescape.likelihood.trees import TreeCurves
+from ratescape.models.rates import RateDistribution
 from ratescape.optimisers.free_rates import MixtureFit, ladder
 from ratescape.runtime.lazy import slow_property
 from ratescape.site_models.estimate import Estimate
 
 TABLE_TOLERANCE = 1e-3
+# Among variable sites alone, a class at rate 0 would have all the weight. It starts with this many changes.
+_FEWEST_VISIBLE_CHANGES = 0.01
 # Few taxa give broad curves, and few sites tolerate more error, so both need fewer groups of curves. These
 # are the smallest tables that kept the best known optima of the benchmark data.
 _GROUPS_PER_TAXON, _PATTERNS_PER_GROUP, _FEWEST_GROUPS, _MOST_GROUPS = 8, 5, 80, 600
@@ -35,6 +38,10 @@ class Survey:
         while len(climbed) < classes:
             climbed.append(next(rungs))
         return [
-            Estimate(self.curves, fit.distribution.distinct(pinned=pinned), fit.log_likelihood)
+            self.estimate(fit.distribution.distinct(pinned=pinned), fit.log_likelihood)
             for fit in climbed[classes - 1]
         ]
+
+    def estimate(self, on_table: RateDistribution, log_likelihood: float) -> Estimate:
+        distribution = self.curves.among_all_sites(on_table, fewest_changes=_FEWEST_VISIBLE_CHANGES)
+        return Estimate(self.curves, distribution, log_likelihood)

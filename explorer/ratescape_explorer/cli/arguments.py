@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Callable
 
-from ratescape.analysis.options import BRANCH_LENGTHS, Options
+from ratescape.analysis.options import ASCERTAINMENT, BRANCH_LENGTHS, Options
 from ratescape.runtime.files import user_path
 from ratescape.version import __version__
 
@@ -21,10 +21,10 @@ def build_parser() -> ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True)
 
     fit = commands.add_parser("fit", help="fit one model, or choose one")
-    _add_one_alignment(fit, f"{_MODEL_HELP} (default: scan under GTR+F, and report the model chosen)")
+    _add_one_alignment(fit, f"{_MODEL_HELP} (default: scan under GTR+FO, and report the model chosen)")
 
     scan = commands.add_parser("scan", help="compare 1 to 10 rate classes and the gamma baselines")
-    _add_one_alignment(scan, "the substitution model, with no rate part (default: GTR+F)")
+    _add_one_alignment(scan, "the substitution model, with no rate part (default: GTR+FO)")
     scan.add_argument("--max-classes", type=_whole(1), default=10, metavar="K", help="default: 10")
 
     batch = commands.add_parser("batch", help="fit many alignments", fromfile_prefix_chars="@")
@@ -63,7 +63,7 @@ def _add_one_alignment(parser: ArgumentParser, model_help: str) -> None:
     parser.add_argument(
         "--out", type=user_path, metavar="DIR", help="write the saved fit, site rates and trees here"
     )
-    parser.add_argument("--intervals", action="store_true", help="add 95%% profile intervals")
+    parser.add_argument("--intervals", action="store_true", help="add 95%% profile intervals, and the band")
     parser.add_argument("--report", action="store_true", help="with --out, also write report.html")
 
 
@@ -83,6 +83,17 @@ def _add_fit_options(parser: ArgumentParser, model_help: str) -> None:
         type=_whole(1),
         metavar="N",
         help="leave out columns with fewer observed bases",
+    )
+    parser.add_argument(
+        "--constant-sites",
+        metavar="A,C,G,T",
+        help="how many constant columns were removed; they are put back",
+    )
+    parser.add_argument(
+        "--ascertainment",
+        type=str.lower,
+        choices=ASCERTAINMENT,
+        help="auto: recognise an alignment of variable sites alone, and add +ASC (the default)",
     )
     parser.add_argument("--seed", type=_whole(0), help="for cross-validation and the bootstrap")
     parser.add_argument(

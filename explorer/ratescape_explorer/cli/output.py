@@ -47,7 +47,7 @@ def run_and_deliver(steps: Iterator[Step[Result]], arguments: Namespace) -> bool
             write_file(path, saved_text(result))
             tell(_STOPPED.format(path))
         if arguments.intervals and finished:
-            uncertainty = best.uncertainty(replicates=1)
+            uncertainty, finished = follow(best.uncertainty_steps())
     if out and arguments.report and finished:
         from ratescape_explorer.report import report_html
 
@@ -69,4 +69,5 @@ def _text(result: Result, uncertainty: Uncertainty | None, *, as_json: bool) -> 
         record["intervals"] = [
             row | {"high": row["high"] if math.isfinite(row["high"]) else None} for row in rows
         ]
+        record |= {key: getattr(uncertainty, key) for key in ("band_rates", "band_low", "band_high")}
     return json.dumps(record, allow_nan=False)

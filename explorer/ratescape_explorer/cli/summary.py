@@ -17,6 +17,7 @@ _SCAN_TITLES = {
     "bic": "BIC",
     "cv_log_likelihood": "held-out",
 }
+_BAND_ROWS = slice(8, None, 7)  # each power of ten times the mean rate, from a hundredth
 
 
 def fit_summary(fit: Fit) -> str:
@@ -24,13 +25,13 @@ def fit_summary(fit: Fit) -> str:
     if (classes := fit.columns())["class"]:
         parts.append(text_table(classes, "#.5g"))
     lengths = "fitted, mean rate 1" if fit.inputs.fit_lengths else "fixed"
-    if fit.inputs.fit_lengths and abs(fit.distribution.mean - 1) > 1e-9:
+    if fit.inputs.fit_lengths and abs(fit.mean_rate - 1) > 1e-9:
         lengths = "fitted"
     facts = {
         "rates": "  ".join(f"{name} {value:.4g}" for name, value in fit.rate_parameters.items()),
         "Q": "  ".join(f"{name} {value:.4g}" for name, value in fit.parameters.items()),
         "frequencies": "  ".join(f"{base} {freq:.4f}" for base, freq in zip("ACGT", fit.freqs, strict=True)),
-        "tree length": f"{fit.curves.lengths.sum():.5g} ({lengths})",
+        "tree length": f"{fit.tree_length:.5g} ({lengths})",
         "parameters": f"{fit.n_parameters}  (AIC {fit.aic:.2f}, BIC {fit.bic:.2f})",
         "converged": f"{'yes' if fit.converged else 'no'}: {fit.reason}",
     }
@@ -57,9 +58,18 @@ def scan_summary(scan: Scan[Fit]) -> str:
 
 
 def intervals_summary(uncertainty: Uncertainty) -> str:
-    if not uncertainty.intervals:
-        return "No rate or weight is free, so there are no intervals."
-    return f"{_paragraph(uncertainty.sentence())}\n\n{text_table(uncertainty.columns())}"
+    band = {"rate": uncertainty.band_rates, "low": uncertainty.band_low, "high": uncertainty.band_high}
+    parts = [
+        _paragraph(
+            "The share of sites at or below each rate, over all distributions that the data cannot reject."
+        ),
+        text_table(
+            {title: column[_BAND_ROWS] for title, column in band.items()}, {"low": ".3f", "high": ".3f"}
+        ),
+    ]
+    if not uncertainty.intervals and uncertainty.finished:
+        return "\n\n".join([*parts, "No rate or weight is free, so there are no intervals."])
+    return "\n\n".join([*parts, _paragraph(uncertainty.sentence()), text_table(uncertainty.columns())])
 
 
 def _paragraph(text: str) -> str:

@@ -170,10 +170,7 @@ def uncertainty_caption(found: Diagnostics) -> str:
     merged = classes_of(found.fit).classes < found.fit.n_free_classes
     text = "Classes that coincide are shown as one. " * merged + found.refusal
     if found.uncertainty:
-        text += (
-            "Intervals come from the profile likelihood, and the band from "
-            f"{found.uncertainty.replicates} resamplings of the sites. {found.uncertainty.held_fixed}"
-        )
+        text += f"Intervals come from the profile likelihood. {found.uncertainty.held_fixed}"
     return caption(text)
 
 

@@ -10,7 +10,7 @@ from bokeh.models import BoxZoomTool
 from ratescape.analysis.fit_curves import SiteCurve, class_rates, local_means
 from ratescape.analysis.result import Result, as_fit
 from ratescape.data.patterns import observed_bases
-from ratescape.optimisers.profiles import HALF_CHI_SQUARED_95
+from ratescape.likelihood.curves import HALF_CHI_SQUARED_95
 from ratescape_explorer.plots.fit.axes import RATE, RateAxis, framed
 from ratescape_explorer.plots.style import ESTIMATE, MAXIMUM, MUTED, SERIES
 
