@@ -29,7 +29,7 @@ def test_variable_sites_are_recognised_and_the_first_sentence_says_so(fit):
     assert fit.model == "HKY+FO+G4+ASC" and "+ASC" in fit.sentence().split(". ")[0]
     uncorrected = ratescape.fit(SNPS, TREE, "HKY+FO+G4", ascertainment="none")
     assert "ASC" not in uncorrected.model and uncorrected.tree_length > 2 * TREE.lengths.sum()
-    length = fit.uncertainty().intervals[0]
+    length = ratescape.fit(SNPS, TREE, "HKY+FO+R2").uncertainty().intervals[0]
     assert length.low < TREE.lengths.sum() < length.high < uncorrected.tree_length
 
 

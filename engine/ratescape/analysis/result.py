@@ -153,7 +153,7 @@ class Fit(Tabular):
     @property
     def tree_length(self) -> float:
         """The sum of the branches of `tree`."""
-        return float(np.nansum(self.fitted_tree.lengths))
+        return math.fsum(np.nan_to_num(self.fitted_tree.lengths))
 
     @property
     def saturated_share(self) -> float:

@@ -15,9 +15,11 @@ from ratescape.site_models.estimate import Estimate
 _LONG = 1.0
 # IQ-TREE's and RAxML's bounds on a branch. Under one rate, its ends are then independent to six decimals.
 WILD_LENGTHS = 10.0, 100.0
+# Slow classes keep a truly saturated branch from fitting as well below about 100.
+_WILD_IF_SATURATED = 1000.0
 _INFINITE = 1e12
-# What other lengths may cost, in log units, and still fit as well.
-_AS_WELL = 0.1
+# What other lengths may cost, in log units, and still fit as well: for a branch, and for a shrinking tree.
+_AS_WELL, _LEVEL = 0.1, 0.02
 _BISECTIONS = 14
 # If more sites than this would vary, enough of them have changed twice to set the scale.
 _FEW_VARIABLE = 0.25
@@ -38,7 +40,8 @@ def supported_lengths(estimate: Estimate, spec: ModelSpec) -> Work:
     estimate = yield from _least_saturated(estimate, saturated)
     if not spec.rates.has_free_scale(fit_lengths=True):
         return estimate
-    if np.delete(estimate.curves.lengths, saturated).max(initial=0) > WILD_LENGTHS[-1]:
+    lengths = estimate.curves.lengths
+    if np.delete(lengths, saturated).max(initial=0) > WILD_LENGTHS[-1] or lengths.max() > _WILD_IF_SATURATED:
         return (yield from _tamed(estimate, spec))
     rates, weights = estimate.distribution.arrays()
     if weights @ estimate.curves.visible(rates) < _FEW_VARIABLE:
@@ -82,7 +85,7 @@ def _greatest_for_variable_sites(estimate: Estimate, spec: ModelSpec) -> Work:
     """Sites that changed once say nothing of how many never changed, so the tree can shrink without end."""
     profile = Profile(tree_length(estimate, spec), spec, estimate, fit_lengths=True)
     if (yield from profile.end(-1, _AS_WELL, guess=1.0)) is None and (
-        greatest := (yield from profile.end(1, _AS_WELL, guess=1.0))
+        greatest := (yield from profile.end(1, _LEVEL, guess=1.0))
     ):
         return replace(greatest.estimate, length_limit="upper")
     return estimate

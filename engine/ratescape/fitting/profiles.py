@@ -63,12 +63,12 @@ def tree_length(estimate: Estimate, spec: ModelSpec) -> Quantity:
     def log_mean_rate(values: SiteValues) -> np.ndarray:
         return np.log(values.mean_rates(saturated)) * free_scale
 
-    length = estimate.curves.lengths.sum()
+    length = math.fsum(estimate.curves.lengths)
     limits = np.log([length / _OPEN_LENGTH, max(length, 1) * _OPEN_LENGTH])
     if estimate.curves.patterns.variable_only:  # rounding would pass for a fall in the profile
         limits[0] = max(limits[0], math.log(_OPEN_LENGTH * LEAST_VARIABLE_SHARE))
     return Quantity(
-        "tree_length", None, log_mean_rate, math.exp, tuple(limits), (0.0, math.inf), times_length=True
+        "tree_length", None, length, log_mean_rate, math.exp, tuple(limits), (0.0, math.inf), True
     )
 
 
@@ -89,9 +89,7 @@ class Profile:
                 open_end if point is None else self._quantity.value(self.centre + side * point.distance)
             )
             guess = guess if point is None else min(point.distance, _LONGEST_STRIDE)
-        return Interval(
-            self._quantity.name, self._quantity.number, self._quantity.value(self.centre), *sorted(ends)
-        )
+        return Interval(self._quantity.name, self._quantity.number, self._quantity.estimate, *sorted(ends))
 
     def end(self, side: int, goal: float, guess: float) -> Generator[None, None, Point | None]:
         """Where the profile has fallen by `goal` below (-1) or above (1) the fit. None if it never does."""

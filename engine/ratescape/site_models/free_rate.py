@@ -163,9 +163,14 @@ class FreeRate(SiteModel):
         for place, j in enumerate(np.argsort(used.distribution.rates, kind="stable")):
             number = 1 + numbers.index(used.distribution.rates[j])
             if held.free_rates[j] and not (relative and len(held.rates) - saturated == 1 and place == 0):
-                found.append(positive("rate", number, partial(rate, place), 1e3 * lowest, highest / 2))
+                # Against the mean, the slowest class is at most 1, and the fastest that counts is at least 1.
+                is_fastest = place >= len(held.rates) - saturated - 1
+                bounds = float(relative and is_fastest), 1.0 if relative and place == 0 else np.inf
+                scale = partial(rate, place), 1e3 * lowest, highest / 2
+                found.append(positive("rate", number, used.distribution.rates[j], *scale, bounds))
             if held.shares_beside_invariant or (held.free_weights[j] and held.free_weights.sum() > 1):
-                found.append(share("weight", number, partial(weight, place), estimate.sites))
+                own = used.distribution.weights[j]
+                found.append(share("weight", number, own, partial(weight, place), estimate.sites))
         return found
 
     def flags(self, estimate: Estimate, *, fit_lengths: bool) -> list[str]:

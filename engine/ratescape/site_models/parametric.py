@@ -167,9 +167,11 @@ class Parametric(SiteModel):
 
     def quantities(self, estimate: Estimate, *, fit_lengths: bool) -> list[Quantity]:
         found = []
-        if self.shape is None:
+        if self.shape is None and estimate.shape:
             narrowest, widest = sorted(self.SHAPE_RANGE, key=self.spread)
-            spread = positive(self.SHAPE, None, self._spreads, _SPREAD_KNEE, 0.9 * self.spread(widest))
+            spread = positive(
+                self.SHAPE, None, estimate.shape, self._spreads, _SPREAD_KNEE, 0.9 * self.spread(widest)
+            )
             ends = (np.inf, 0.0) if narrowest > widest else (0.0, np.inf)
             found.append(
                 spread._replace(
@@ -177,7 +179,10 @@ class Parametric(SiteModel):
                 )
             )
         if self._free_invariant:
-            found.append(share("invariant", None, lambda values: values.weights[:, 0], estimate.sites))
+            weight = estimate.distribution.weights[0]
+            found.append(
+                share("invariant", None, weight, lambda values: values.weights[:, 0], estimate.sites)
+            )
         return found
 
     def _spreads(self, values: SiteValues) -> Floats:

@@ -26,6 +26,10 @@ class SiteValues(NamedTuple):
         return (rates * weights).sum(axis=1) / weights.sum(axis=1)
 
 
+Measure = Callable[[SiteValues], Floats]
+_NEAR_BOUND = 1.02
+
+
 class Quantity(NamedTuple):
     """`measure` gives it on a scale where its profile is nearly a parabola, and `value` leads back.
 
@@ -35,39 +39,41 @@ class Quantity(NamedTuple):
 
     name: str
     number: int | None
-    measure: Callable[[SiteValues], Floats]
+    estimate: float
+    measure: Measure
     value: Callable[[float], float]
     limits: tuple[float, float]
     open_ends: tuple[float, float]
     times_length: bool = False
 
 
-def share(name: str, number: int | None, of: Callable[[SiteValues], Floats], sites: float) -> Quantity:
+def share(name: str, number: int | None, estimate: float, of: Measure, sites: float) -> Quantity:
     """A share of the sites, on the arcsine scale. One that expects under 0.01 sites counts as none."""
     least = float(np.sqrt(0.01 / sites))
 
     def measure(values: SiteValues) -> Floats:
         return np.arcsin(np.sqrt(np.clip(of(values), 0, 1)))
 
-    return Quantity(
-        name, number, measure, lambda x: float(np.sin(x) ** 2), (least, np.pi / 2 - least), (0.0, 1.0)
-    )
+    limits = least, np.pi / 2 - least
+    return Quantity(name, number, estimate, measure, lambda x: float(np.sin(x) ** 2), limits, (0.0, 1.0))
 
 
 def positive(
-    name: str, number: int | None, of: Callable[[SiteValues], Floats], knee: float, most: float
+    name: str,
+    number: int | None,
+    estimate: float,
+    of: Measure,
+    knee: float,
+    most: float,
+    bounds: tuple[float, float] = (0.0, np.inf),
 ) -> Quantity:
-    """From 0 to `most`, on a scale that is logarithmic above the `knee`. A thousandth of that counts as 0."""
+    """The scale is logarithmic above the `knee`. A thousandth of that counts as 0, and `most` as infinite."""
 
     def scale(value: Floats) -> Floats:
         return np.arcsinh(np.sqrt(value / knee))
 
-    least, highest = scale(np.array([knee / 1000, most]))
-    return Quantity(
-        name,
-        number,
-        lambda values: scale(of(values)),
-        lambda x: knee * float(np.sinh(x)) ** 2,
-        (least, highest),
-        (0.0, np.inf),
-    )
+    def value(x: float) -> float:
+        return knee * float(np.sinh(x)) ** 2
+
+    limits = scale(np.array([max(knee / 1000, bounds[0] * _NEAR_BOUND), min(most, bounds[1] / _NEAR_BOUND)]))
+    return Quantity(name, number, estimate, lambda values: scale(of(values)), value, tuple(limits), bounds)
