@@ -48,10 +48,12 @@ HARD = {
 def check_intervals(fit):
     """A profile is at least as high as a slice, so at a closed end the slice is at least 1.92 down."""
     alignment, rates, weights = fit.inputs.alignment, np.array(fit.rates), np.array(fit.weights)
-    for row in fit.uncertainty(replicates=2).intervals:
+    for row in fit.uncertainty().intervals:
         is_share = row.quantity in ("weight", "invariant")
         for end in (end for end in (row.low, row.high) if 0 < end < (1 if is_share else np.inf)):
-            if row.quantity == "weight":
+            if row.quantity == "tree_length":
+                moved = rates * end / row.estimate, weights
+            elif row.quantity == "weight":
                 own = rates == rates[row.index - 1]
                 moved = (
                     rates,
@@ -109,7 +111,7 @@ def test_a_row_of_n_changes_nothing():
 
 def test_variable_sites_alone_get_a_notice():
     variable = BASE.states[:, np.bitwise_and.reduce(BASE.states) == 0]
-    assert any("biased" in note for note in ratescape.fit(*with_states(variable), "JC").notes)
+    assert any("Variable sites" in note for note in ratescape.fit(*with_states(variable), "JC").notes)
     assert not ratescape.fit(BASE, TREE, "JC").notes
 
 

@@ -58,7 +58,7 @@ def test_a_migrated_file_is_the_same_scan_as_one_of_version_2():
     [
         ('"alphabet": "DNA"', '"alphabet": "protein"', "the alphabet 'protein'"),
         ('"columns": null', '"columns": "1-60"', "partitions"),
-        ('"min_bases"', '"constant_sites": [1, 2, 3, 4], "min_bases"', "the option 'constant_sites'"),
+        ('"min_bases"', '"codons": true, "min_bases"', "the option 'codons'"),
     ],
 )
 def test_what_a_later_release_adds_is_refused_and_not_misread(old, new, message):

@@ -51,7 +51,13 @@ def test_json_has_the_documented_keys(run):
 
 def test_the_summary_leads_with_a_sentence(run):
     status, out, _ = run("scan", *CLEAN, "--max-classes", "3", "--intervals")
-    assert status == 0 and out.startswith("Under GTR+F") and "lowest BIC" in out and "95%" in out
+    assert (
+        status == 0
+        and out.startswith("At most")
+        and "Under GTR+FO" in out
+        and "lowest BIC" in out
+        and "95%" in out
+    )
 
 
 def test_out_writes_everything_once(run, tmp_path):
@@ -139,7 +145,7 @@ def test_sigterm_just_after_the_fit_is_saved_leaves_it_without_older_files(run, 
     run("fit", *CLEAN, "--model", "JC", "--out", tmp_path)
     arguments = ["fit", *CLEAN, "--model", "K80", "--out", tmp_path, "--overwrite"]
     done = subprocess.run([sys.executable, "-c", script, *arguments], capture_output=True, text=True)
-    assert (done.returncode, done.stdout[:9]) == (130, "Under K80") and "Traceback" not in done.stderr
+    assert done.returncode == 130 and "Under K80" in done.stdout and "Traceback" not in done.stderr
     assert [ratescape.load(path).model for path in tmp_path.iterdir()] == ["K80"]
 
 
@@ -150,7 +156,7 @@ def test_a_fit_loads_no_user_interface_and_survives_an_ascii_terminal():
     done = subprocess.run(
         [sys.executable, "-c", script, *arguments], capture_output=True, text=True, env=environment
     )
-    assert done.stdout.startswith("Under HKY")
+    assert "Under HKY" in done.stdout
     assert not {"panel", "bokeh", "holoviews", "pandas", "scipy.optimize"} & set(done.stdout.split())
 
 

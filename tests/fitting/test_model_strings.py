@@ -38,7 +38,7 @@ def test_free_rates_are_weight_then_rate():
     ("text", "message"),
     [
         ("WAG+G4", "'WAG'.*one of JC"),
-        ("GTR+ASC", "'ASC'"),
+        ("GTR+I+ASC", "'ASC'"),
         ("K80{1,5}", "kappa, but has 2"),
         ("HKY{five}", "'five' is not a number"),
         ("HKY{-1}", "0 or more"),

@@ -105,7 +105,5 @@ def interval_steps(
 
 def held_fixed(*, fit_lengths: bool) -> str:
     if fit_lengths:
-        return (
-            "They hold the topology and the number of classes fixed, and refit Q, the lengths and all else."
-        )
-    return "They hold the tree, its branch lengths and the number of classes fixed, and refit all else."
+        return "They hold the topology and the number of distinct classes fixed, and refit all else."
+    return "They hold the tree, its lengths and the number of distinct classes fixed, and refit all else."

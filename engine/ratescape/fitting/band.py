@@ -18,6 +18,9 @@ from ratescape.runtime.arrays import Bools, Floats
 _GAP, _NEAR = 0.02, 0.05
 _MAX_STEPS, _MAX_SHARES, _EM_STEPS = 60, 30, 20
 _GROUPS = 2000
+# The grid is twice as fine as the table, or has this many rates. On the table's own knots the profile falls
+# up to 0.25 too far, since no class can lie between them.
+_FEWEST_RATES = 190
 _NEGLIGIBLE_SHARE = 1e-4
 # A site is never less likely than this at any rate, against its best rate.
 _FLOOR = -60.0
@@ -30,17 +33,20 @@ class Band:
     """Safe to share between threads: every edge is found afresh from the nonparametric maximum."""
 
     def __init__(self, table: CurveTable) -> None:
-        self._fit(table)
         if len(table.counts) > 2 * _GROUPS:
+            self._fit(table, table.rates)
             # Averaging curves round the maximum keeps it where it is, and can only widen the band.
-            self._fit(table.coarsened(np.log(self._weights @ self._curves) + self._best, _GROUPS))
+            table = table.coarsened(np.log(self._weights @ self._curves) + self._best, _GROUPS)
+        knots = np.arange(len(table.rates))
+        places = np.linspace(0, knots[-1], max(2 * knots[-1] + 1, _FEWEST_RATES))
+        self._fit(table, np.exp(np.interp(places, knots, np.log(table.rates))))
 
-    def _fit(self, table: CurveTable) -> None:
+    def _fit(self, table: CurveTable, rates: Floats) -> None:
         """Find the nonparametric maximum on the grid."""
         self._table, self._counts = table, table.counts
-        self._rates = np.append(0.0, table.rates)
+        self._rates = np.append(0.0, rates)
         self._best = np.maximum(table.values.max(axis=0), table.at_zero)
-        self._curves = self._scaled(np.vstack([table.at_zero, table.values]))
+        self._curves = self._scaled(np.vstack([table.at_zero, table.log_curves(rates)]))
         weights = np.full(len(self._rates), 1 / len(self._rates))
         for _ in range(_EM_STEPS):  # Newton's method is slow to serve a site that the start neglects
             weights *= self._curves @ (self._counts / (weights @ self._curves)) / self._counts.sum()

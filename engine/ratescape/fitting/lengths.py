@@ -19,7 +19,7 @@ WILD_LENGTHS = 10.0, 100.0
 _WILD_IF_SATURATED = 1000.0
 _INFINITE = 1e12
 # What other lengths may cost, in log units, and still fit as well: for a branch, and for a shrinking tree.
-_AS_WELL, _LEVEL = 0.1, 0.02
+_AS_WELL, _LEVEL = 0.1, 0.05
 _BISECTIONS = 14
 # If more sites than this would vary, enough of them have changed twice to set the scale.
 _FEW_VARIABLE = 0.25
@@ -38,7 +38,7 @@ def supported_lengths(estimate: Estimate, spec: ModelSpec) -> Work:
     """`estimate` itself, unless the likelihood is level all the way to an infinite length or to none."""
     saturated = saturated_branches(estimate)
     estimate = yield from _least_saturated(estimate, saturated)
-    if not spec.rates.has_free_scale(fit_lengths=True):
+    if not (spec.rates.has_free_scale(fit_lengths=True) and estimate.mean_rate):
         return estimate
     lengths = estimate.curves.lengths
     if np.delete(lengths, saturated).max(initial=0) > WILD_LENGTHS[-1] or lengths.max() > _WILD_IF_SATURATED:

@@ -61,7 +61,7 @@ def tree_length(estimate: Estimate, spec: ModelSpec) -> Quantity:
     saturated, free_scale = int(in_use.saturated.sum()), spec.rates.has_free_scale(fit_lengths=True)
 
     def log_mean_rate(values: SiteValues) -> np.ndarray:
-        return np.log(values.mean_rates(saturated)) * free_scale
+        return np.log(np.maximum(values.mean_rates(saturated), 1e-300)) * free_scale
 
     length = math.fsum(estimate.curves.lengths)
     limits = np.log([length / _OPEN_LENGTH, max(length, 1) * _OPEN_LENGTH])

@@ -5,6 +5,7 @@ The log-likelihood is concave in the weights. Each step maximises its quadratic 
 
 import numpy as np
 
+from ratescape.optimisers.linear import solve_non_negative
 from ratescape.runtime.arrays import Bools, Floats
 
 # The penalty on moving weight between two groups, against the information about it if classes were observed.
@@ -17,8 +18,6 @@ def newton_step(curves: Floats, counts: Floats, weights: Floats, group: Bools | 
 
     The classes in `group` (classes,) keep their total weight.
     """
-    from scipy.optimize import nnls
-
     mixed = weights @ curves
     scores, heights = curves * (np.sqrt(counts) / mixed), curves @ (counts / mixed)
     members = np.ones((1, len(weights))) if group is None else np.array([group, ~group], dtype=float)
@@ -29,9 +28,8 @@ def newton_step(curves: Floats, counts: Floats, weights: Floats, group: Bools | 
     if group is not None:
         information += members.T * (_STIFFNESS * counts.sum() / np.maximum(totals, 1e-6)) @ members
     norms = np.maximum(np.sqrt(information.diagonal()), 1e-3)
-    factor = np.linalg.cholesky(information / np.outer(norms, norms) + _RIDGE * np.eye(len(weights)))
-    target = factor.T @ (weights * norms) + np.linalg.solve(factor, slope / norms)
-    goal = nnls(factor.T, target, maxiter=100 * len(weights))[0] / norms
+    matrix = information / np.outer(norms, norms) + _RIDGE * np.eye(len(weights))
+    goal = solve_non_negative(matrix, matrix @ (weights * norms) + slope / norms) / norms
     goal *= (totals / np.maximum(members @ goal, 1e-300)) @ members
     change = goal @ curves / mixed - 1
     for size in 0.5 ** np.arange(30):

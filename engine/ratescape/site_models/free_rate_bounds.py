@@ -73,7 +73,9 @@ def saturated_from(estimate: Estimate, given_rates: Values) -> float:
     """
     rates, observed = np.array(estimate.distribution.rates), np.array(estimate.observed.weights)
     variable = estimate.curves.counts * ~estimate.curves.patterns.is_constant()
-    of_variable = mix(estimate.curves.log_curves(rates), observed)[1] @ variable / (variable.sum() or 1.0)
+    if not variable.any():
+        return np.inf
+    of_variable = mix(estimate.curves.log_curves(rates), observed)[1] @ variable / variable.sum()
     found = np.inf
     for rate in np.unique(rates)[:0:-1].tolist():
         faster = rates >= rate
