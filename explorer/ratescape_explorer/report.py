@@ -11,7 +11,7 @@ from ratescape.analysis.diagnostics import Diagnostics, diagnostics_steps
 from ratescape.analysis.result import Fit, Result
 from ratescape.runtime.progress import finish
 from ratescape_explorer.plots import fit as plots
-from ratescape_explorer.plots.fit.sites import MOST_DOTS
+from ratescape_explorer.plots.fit.sites import MOST_DOTS, POSTERIOR_RATE
 from ratescape_explorer.plots.sketch import bokeh_figure
 from ratescape_explorer.shell.text import asset
 from ratescape_explorer.words import fit as words
@@ -53,7 +53,7 @@ def report_html(result: Result | Diagnostics) -> str:
     title = escape(f"Rates across sites in {words.file_name(fit.inputs.alignment.source)}{unfinished}")
     body = [
         f"<h1>{title}</h1>",
-        words.headline(fit),
+        words.headline(found),
         words.credit(fit),
         *_rates(found, figures),
         *_models(found, figures),
@@ -78,12 +78,15 @@ def report_html(result: Result | Diagnostics) -> str:
 
 def _rates(found: Diagnostics, figures: _Figures) -> list[str]:
     fit, against = found.fit, [found.alternative] if found.alternative else None
-    pictures = (
-        plots.classes_plot(fit, found.uncertainty),
-        plots.distribution_plot(fit, found.uncertainty, against=against),
-    )
-    parts = [words.verdict(found), figures.row(*pictures), words.estimates_table(found)]
-    return ["<h2>Distribution of rates</h2>", *parts, words.uncertainty_caption(found)]
+    return [
+        "<h2>Distribution of rates</h2>",
+        figures.row(plots.distribution_plot(fit, found.uncertainty, against=against, height=340)),
+        words.band_caption(found),
+        words.verdict(found),
+        figures.row(plots.classes_plot(fit, found.uncertainty)),
+        words.estimates_table(found),
+        words.uncertainty_caption(found),
+    ]
 
 
 def _models(found: Diagnostics, figures: _Figures) -> list[str]:
@@ -111,7 +114,7 @@ def _sites(fit: Fit, figures: _Figures) -> list[str]:
     return [
         "<h2>Sites</h2>",
         figures.row(plots.sites_plot(fit, sites=sites)),
-        caption(sampled) if fit.n_sites > MOST_DOTS else "",
+        caption(sampled) if sites[POSTERIOR_RATE.name].count() > MOST_DOTS else "",
         figures.row(plots.site_rates_histogram(fit, sites=sites), plots.missing_data_plot(fit)),
         caption(words.HISTOGRAM_CAPTION),
     ]

@@ -125,6 +125,7 @@ def test_an_alignment_alone_is_fitted_downloaded_and_opened_again(page, new_page
     upload(page, "Alignment…", "my gènes.fasta", content)
     press(page, "Fit")
     expect(lead(page)).to_contain_text("in 8 sequences of 120 sites")
+    expect(lead(page)).to_contain_text("under a tenth of the mean rate")
     saved, sentence = download(page, "fit.json"), lead(page).inner_text()
     expected = ratescape.fit(INPUTS / "clean.fasta", None, "HKY+F+R2").log_likelihood
     assert ratescape.load(Upload("fit.json", saved)).log_likelihood == pytest.approx(expected, abs=1e-6)

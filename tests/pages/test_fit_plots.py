@@ -34,7 +34,7 @@ def test_the_rival_is_the_best_gamma_on_the_same_tree_and_q(scan):
     q = f"HKY{{{fit.parameters['kappa']}}}+F+GC"
     direct = ratescape.fit(fit.inputs.alignment, fit.fitted_tree, q, "fixed")
     assert gamma.log_likelihood == pytest.approx(direct.log_likelihood, abs=0.01)
-    rates, shares = layer(plots.distribution_plot(fit), hv.Curve, "Best gamma").array().T
+    rates, shares = layer(plots.distribution_plot(fit), hv.Curve, "Best gamma").array()[1:].T  # after rate 0
     expected = stats.gamma.cdf(rates, direct.alpha, scale=direct.distribution.mean / direct.alpha)
     np.testing.assert_allclose(shares, expected, atol=3e-3)
 
@@ -42,7 +42,7 @@ def test_the_rival_is_the_best_gamma_on_the_same_tree_and_q(scan):
 def test_classes_that_coincide_are_one_row_and_one_point_with_their_own_intervals():
     found = finish(diagnostics_steps(ratescape.fit(*ratescape.example("primates"), "GTR+F+R6")))
     picture = plots.classes_plot(found.fit, found.uncertainty)
-    rates, weights, _ = layer(picture, hv.Scatter).array().T
+    rates, weights, _ = layer(picture, hv.Scatter, "Class").array().T
     bars = layer(picture, hv.Segments, "95% intervals").array()
     assert len(rates) == 3
     assert weights.sum() == pytest.approx(1)

@@ -17,8 +17,12 @@ _SIZE, _DRAG_NODES = 161, 21
 
 
 def movable_classes(fit: Fit) -> RateDistribution:
-    """At least two classes. A continuous model gives way to free classes, and one rate is cut in two."""
-    return (alternative(fit) if fit.spec.rates.is_continuous else fit).distribution.distinct().padded(2)
+    """At least two classes. A continuous model gives way to free classes, and one rate is cut in two.
+
+    Their weights are those that mix `fit.curves`: under +ASC, shares of the variable sites.
+    """
+    free = alternative(fit) if fit.spec.rates.is_continuous else fit
+    return free.estimate.observed.distinct().padded(2)
 
 
 def rate_span(curves: SiteCurves, rate: float) -> Span:

@@ -14,7 +14,10 @@ from ratescape.site_models.survey import Survey
 
 @dataclass(frozen=True, eq=False)
 class Diagnostics:
-    """Each part is None until it has been worked out. `refusal` says why there are no intervals."""
+    """Each part is None until it has been worked out. `refusal` says why there are no intervals.
+
+    `sentence` is `fit.sentence()`, once the band that it quotes has been found.
+    """
 
     fit: Fit
     distinguishable_classes: int | None = None
@@ -22,6 +25,7 @@ class Diagnostics:
     uncertainty: Uncertainty | None = None
     ceiling: Ceiling | None = None
     refusal: str = ""
+    sentence: str = ""
 
     @property
     def complete(self) -> bool:
@@ -36,9 +40,10 @@ def diagnostics_steps(result: Result | Diagnostics) -> Iterator[Step[Diagnostics
         yield Step.holding(found, "Done", 1.0)
         return
     try:
-        for step in fit.uncertainty_steps(so_far=found.uncertainty):
+        so_far = found.uncertainty
+        for step in () if so_far and so_far.finished else fit.uncertainty_steps(so_far=so_far):
             if step.result and step.answer() is not found.uncertainty:
-                found = replace(found, uncertainty=step.answer())
+                found = replace(found, uncertainty=step.answer(), sentence=fit.sentence())
                 if found.alternative is None:  # the band is on show by now
                     yield Step.holding(found, "Comparing with a gamma distribution")
                     found = _compared(found)

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ratescape.analysis.result import Fit
 from ratescape.fitting.npmle import Ceiling, gradient_at_classes
@@ -18,6 +19,7 @@ _LEVEL = 1e-3  # log-likelihoods this close count as equal
 _SLOWEST, _FASTEST = 0.1, 12
 _WINDOWS, _FEWEST_IN_A_WINDOW = 120, 9
 _GAP = 8  # windows this many times further apart than usual have a stretch with no data between them
+_SLICES = np.geomspace(1e-7, 1e4, 500)  # of a continuous distribution, in units of its mean
 
 
 def class_rates(fit: Fit) -> Floats:
@@ -25,6 +27,22 @@ def class_rates(fit: Fit) -> Floats:
     if fit.spec.rates.is_continuous:
         return np.empty(0)
     return fit.distribution.distinct(pinned=fit.spec.rates.invariant).arrays()[0]
+
+
+def reported_rates(fit: Fit, rates: ArrayLike) -> Floats:
+    """With infinity for each saturated rate, whose value is only one of many that fit."""
+    return np.where(np.asarray(rates) >= fit.estimate.saturated_from, np.inf, rates)
+
+
+def observed_cumulative(fit: Fit, rates: Floats) -> Floats:
+    """`fit.cumulative` among the sites in the data, as the band is: under +ASC, the variable ones."""
+    if not fit.spec.rates.is_continuous:
+        return fit.estimate.observed.cumulative(rates)
+    if not fit.spec.variable_only:
+        return fit.cumulative(rates)
+    edges = fit.mean_rate * _SLICES
+    seen = np.diff(fit.cumulative(edges)) * fit.curves.visible(np.sqrt(edges[1:] * edges[:-1]))
+    return np.interp(rates, edges, np.append(0, np.cumsum(seen)) / seen.sum())
 
 
 class SiteCurve:
@@ -35,7 +53,8 @@ class SiteCurve:
         if not 1 <= site <= len(of_site):
             raise InputError(f"There is no column {site}: the alignment has columns 1 to {len(of_site):,}.")
         if (pattern := of_site[site - 1]) < 0:
-            raise InputError(f"Column {site:,} has too few observed bases, so the fit leaves it out.")
+            why = "is constant or " * fit.spec.variable_only + "has too few observed bases"
+            raise InputError(f"Column {site:,} {why}, so the fit leaves it out.")
         self._fit, self._rates = fit, table.rates
         self._heights, self._at_zero = table.values[:, pattern], table.at_zero[pattern]
 
@@ -44,7 +63,7 @@ class SiteCurve:
         heights, one_change = self._heights, 1 / (self._fit.curves.lengths.sum() or 1.0)
         saturated = abs(heights - heights[-1]) <= _LEVEL
         near_top = (heights > heights.max() - 2 * HALF_CHI_SQUARED_95) & ~saturated
-        usual = _FASTEST * max(self._fit.distribution.mean, one_change)
+        usual = _FASTEST * max(self._fit.mean_rate, one_change)
         return _SLOWEST * one_change, self._rates[near_top].max(initial=usual)
 
     def below_maximum(self, rates: Floats) -> tuple[Floats, float | None]:
@@ -65,7 +84,7 @@ def gradient_curve(fit: Fit, ceiling: Ceiling) -> tuple[Floats, Floats]:
     """
     rates, slopes = np.array(ceiling.grid), np.array(ceiling.start_gradient)
     if len(class_rates(fit)):
-        classes = fit.distribution.distinct()
+        classes = fit.estimate.observed.distinct()
         rates = np.append(rates, classes.rates)
         slopes = np.append(slopes, gradient_at_classes(fit.curves, classes))
     order = np.argsort(rates)

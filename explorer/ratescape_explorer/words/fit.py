@@ -11,12 +11,12 @@ from markupsafe import Markup
 
 from ratescape.analysis.comparison import Scan
 from ratescape.analysis.diagnostics import Diagnostics
-from ratescape.analysis.fit_curves import class_rates
+from ratescape.analysis.fit_curves import class_rates, reported_rates
 from ratescape.analysis.result import Fit
 from ratescape.data.examples import EXAMPLES, Example, example
-from ratescape.likelihood.curves import rate_range
 from ratescape.runtime.tables import from_rows, html_table
-from ratescape_explorer.plots.fit.rates import class_bounds, class_name, classes_of
+from ratescape_explorer.plots.fit.rates import class_bounds, class_name, classes_of, is_open
+from ratescape_explorer.plots.fit.sites import highest_drawn
 from ratescape_explorer.words.markup import caption, paragraph
 
 GRADIENT_CAPTION = (
@@ -24,7 +24,8 @@ GRADIENT_CAPTION = (
     "class would help. At the ceiling it does so nowhere. Values above 10⁹ are cut off."
 )
 LADDER_CAPTION = (
-    "The free classes at each k. A circle’s area is its weight; classes that coincide are one circle."
+    "The free classes at each k. A circle’s area is its weight; classes that coincide are one circle. "
+    "Saturated classes stand at ∞."
 )
 HISTOGRAM_CAPTION = (
     "Each site is fitted on its own. A constant site has its maximum at 0, and one that looks saturated "
@@ -36,12 +37,17 @@ def _number(value: float) -> str:
     return "∞" if value == math.inf else f"{value:,.0f}" if value >= 1000 else f"{value:.3g}"
 
 
+def _rate(fit: Fit, rate: float) -> str:
+    return "saturated" if math.isinf(reported_rates(fit, rate)) else _number(rate)
+
+
 def _signed(value: float, digits: int = 2) -> str:
     return f"{value:,.{digits}f}".replace("-", "−") if math.isfinite(value) else ""
 
 
-def headline(fit: Fit) -> str:
-    """The result in a sentence, then each warning about it."""
+def headline(found: Diagnostics) -> str:
+    """The result in a sentence, which leads with the band once that is known, then each warning about it."""
+    fit = found.fit
     scan, doubts, notes = fit.scan, fit.flags, fit.notes
     if scan and not scan.finished:
         doubts.insert(0, scan.reason)
@@ -53,7 +59,8 @@ def headline(fit: Fit) -> str:
         this = "this one" if fit.name == scan.chosen else scan.chosen
         notes.insert(0, f"Of {len(scan.fits)} models, BIC chooses {this}.")
     warnings = f'<div class="notice warning">{escape(chr(10).join(doubts))}</div>' if doubts else ""
-    return f'<p class="lead">{escape(fit.sentence())}</p>{warnings}{caption(" ".join(notes))}'
+    sentence = found.sentence or fit.model_sentence()
+    return f'<p class="lead">{escape(sentence)}</p>{warnings}{caption(" ".join(notes))}'
 
 
 def credit(fit: Fit) -> str:
@@ -124,54 +131,81 @@ def _against(value: float, fit: Fit) -> str:
     return "the same" if abs(gain) < 0.05 else f"{abs(gain):,.1f} {'higher' if gain > 0 else 'lower'}"
 
 
-def _interval(fit: Fit, low: float, high: float, *, of_rate: bool = False) -> str:
-    if math.isnan(low):
-        return ""
-    if of_rate:
-        least, most = rate_range(fit.curves)
-        low, high = 0.0 if low <= 1.001 * least else low, math.inf if high >= 0.999 * most else high
-    return f"{_number(low)} to {_number(high)}"
+def _interval(low: float, high: float) -> str:
+    return (
+        ""
+        if math.isnan(low)
+        else " to ".join(_number(end) + " (open)" * bool(is_open(end)) for end in (low, high))
+    )
 
 
 def estimates_table(found: Diagnostics) -> str:
-    """Classes, and the values of a parametric model, each with its interval."""
-    fit, uncertainty, tables = found.fit, found.uncertainty, []
-    intervals = {row.quantity: (row.low, row.high) for row in uncertainty.intervals} if uncertainty else {}
-    if values := fit.rate_parameters:
+    """The tree's length, the values of a parametric model, and the classes, each with its interval."""
+    fit, uncertainty = found.fit, found.uncertainty
+    intervals = (
+        {row.quantity: _interval(row.low, row.high) for row in uncertainty.intervals} if uncertainty else {}
+    )
+    if fit.inputs.fit_lengths:
+        rows = [("Tree length", _number(fit.tree_length), intervals.get("tree_length", ""))]
+    else:
         rows = [
-            (
-                fit.spec.rates.title_of(name),
-                _number(value),
-                _interval(fit, *intervals.get(name, (math.nan, math.nan))),
-            )
-            for name, value in values.items()
+            ("Tree length (held fixed)", _number(fit.tree_length), ""),
+            ("Mean rate", _number(fit.mean_rate), ""),
         ]
-        tables.append(_table(from_rows(["", "Estimate", "95% interval"], rows)))
+    rows += [
+        (fit.spec.rates.title_of(name), _number(value), intervals.get(name, ""))
+        for name, value in fit.rate_parameters.items()
+    ]
+    tables = [_table(from_rows(["", "Estimate", "95% interval"], rows))]
     if len(class_rates(fit)):
         rates, weights = classes_of(fit).arrays()
+        observed = fit.curves.observed(classes_of(fit)).weights
         rate_ends, weight_ends = (class_bounds(fit, uncertainty, name).T for name in ("rate", "weight"))
         classes = [
             (
                 class_name(fit, rates[j]),
-                _number(rates[j]),
-                _interval(fit, *rate_ends[j], of_rate=True),
+                _rate(fit, rates[j]),
+                _interval(*rate_ends[j]),
                 _number(weights[j]),
-                _interval(fit, *weight_ends[j]),
-                f"{weights[j] * fit.n_sites:,.0f}",
+                _interval(*weight_ends[j]),
+                f"{observed[j] * fit.n_sites:,.0f}",
             )
             for j in range(len(rates))
         ]
-        titles = ["Class", "Rate γ", "95% interval", "Weight f", "95% interval", "Sites"]
+        sites = "Variable sites" if fit.spec.variable_only else "Sites"
+        titles = ["Class", "Rate γ", "95% interval", "Weight f", "95% interval", sites]
         tables.append(_table(from_rows(titles, classes)))
     return "".join(tables)
 
 
-def uncertainty_caption(found: Diagnostics) -> str:
-    merged = classes_of(found.fit).classes < found.fit.n_free_classes
-    text = "Classes that coincide are shown as one. " * merged + found.refusal
-    if found.uncertainty:
-        text += f"Intervals come from the profile likelihood. {found.uncertainty.held_fixed}"
+def band_caption(found: Diagnostics) -> str:
+    if found.uncertainty is None:
+        return caption(found.refusal or "The band has not been worked out yet.")
+    text = (
+        "At each rate, the band spans every distribution that the data cannot reject on this tree and Q, "
+        "whatever its shape or number of classes. Where it is wide, the curves are the models’ guesses."
+    )
+    if found.fit.spec.variable_only:
+        text += " Band and curves are of the variable sites, among which fast ones are over-represented."
+    if found.fit.saturated_share:
+        text += f" The curve for {found.fit.name} ends below 1 by the share of saturated sites."
     return caption(text)
+
+
+def uncertainty_caption(found: Diagnostics) -> str:
+    fit, uncertainty = found.fit, found.uncertainty
+    parts = ["Classes that coincide are shown as one."] * (classes_of(fit).classes < fit.n_free_classes)
+    if fit.saturated_share:
+        parts.append("A saturated class could as well be infinitely fast, and is left out of the mean rate.")
+    if fit.spec.variable_only:
+        parts.append("Weights are shares of all sites, with the constant ones that the fit infers.")
+    if uncertainty:
+        parts.append(f"Intervals come from the profile likelihood. {uncertainty.held_fixed}")
+        if is_open([(row.low, row.high) for row in uncertainty.intervals]).any():
+            parts.append("At an open end, the data set no limit short of the quantity’s own.")
+        if not uncertainty.finished:
+            parts.append("Not all of them have been worked out yet.")
+    return caption(" ".join(parts))
 
 
 def _table(columns: Iterable[tuple[str, Any]]) -> str:
@@ -213,14 +247,15 @@ def models_table(scan: Scan[Fit]) -> str:
 
 def ladder_table(scan: Scan[Fit]) -> str:
     """The rates and weights of each free fit."""
-    rows = [
-        (fit.name, *(", ".join(map(_number, part)) for part in fit.distribution.distinct().arrays()))
-        for fit in scan.ladder
-    ]
+    rows = []
+    for fit in scan.ladder:
+        classes = fit.distribution.distinct()
+        rates = ", ".join(_rate(fit, rate) for rate in classes.rates)
+        rows.append((fit.name, rates, ", ".join(map(_number, classes.weights))))
     return _table(from_rows(["Model", "Rates γ", "Weights f"], rows))
 
 
-def site_sentence(row: pd.Series, taxa: int) -> str:
+def site_sentence(row: pd.Series, fit: Fit) -> str:
     """One row of `fit.sites()` in words."""
     ends = f"{_number(row['ml_rate_low'])} to {_number(row['ml_rate_high'])}"
     own = {
@@ -229,19 +264,22 @@ def site_sentence(row: pd.Series, taxa: int) -> str:
         "unbounded": f"On its own, it looks saturated: its rate has no upper bound (95% interval {ends}).",
         "no information": "On its own, it says nothing about its rate.",
     }
+    taxa, mean = fit.inputs.alignment.n_taxa, row["posterior_mean_rate"]
+    fitted = "it may be saturated" if mean > highest_drawn(fit) else f"its mean rate is {_number(mean)}"
     return paragraph(
         f"Column {row['site']:,} has a base in {row['observed_bases']:,} of {taxa:,} sequences.",
         own[row["ml_rate_status"]],
-        f"Under the fitted distribution its mean rate is {_number(row['posterior_mean_rate'])}.",
+        f"Under the fitted distribution {fitted}.",
     )
 
 
 def tree_caption(fit: Fit) -> str:
     topology = "built from the alignment" if fit.inputs.tree is None else "as given"
     lengths = "re-estimated, in substitutions per site" if fit.inputs.fit_lengths else "held fixed"
+    lengths += " that is not saturated" * bool(fit.inputs.fit_lengths and fit.saturated_share)
     return caption(
         f"The topology is {topology}. Branch lengths are {lengths}, and sum to "
-        f"{_number(fit.curves.lengths.sum())}. The root has no effect on the likelihood."
+        f"{_number(fit.tree_length)}. The root has no effect on the likelihood."
         + " Scroll to zoom in on the names."
         * (fit.fitted_tree.n_tips > 28)
     )
@@ -250,9 +288,12 @@ def tree_caption(fit: Fit) -> str:
 def details(fit: Fit) -> str:
     """The settings, the rest of the estimates, and the model for other programs."""
     inputs, alignment = fit.inputs, fit.inputs.alignment
+    added = inputs.options.constant_sites
     facts = {
         "Alignment": f"{file_name(alignment.source)}: {alignment.n_taxa:,} sequences, {alignment.n_sites:,} "
-        f"columns ({fit.n_sites:,} used, in {len(fit.curves.counts):,} patterns)",
+        f"columns ({fit.n_sites:,} used{' with the constant sites' * bool(added)}, in "
+        f"{len(fit.curves.counts):,} patterns)",
+        **({"Constant sites": ", ".join(map("{} {:,}".format, "ACGT", added))} if added else {}),
         "Tree": "built from the alignment" if inputs.tree is None else file_name(inputs.tree.source),
         "Model": f"{fit.model}, with branch lengths {'re-estimated' if inputs.fit_lengths else 'held fixed'}",
         "Values in Q": ", ".join(f"{name} = {value:.4g}" for name, value in fit.parameters.items()) or "none",

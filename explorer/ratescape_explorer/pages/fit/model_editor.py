@@ -1,6 +1,7 @@
 """Menus that write the model string. The string is the setting: typing in it moves the menus."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 import param
 
@@ -57,17 +58,21 @@ class ModelEditor(param.Parameterized):
             invariant=rates.invariant,
         )
         self._reading = False
-        self._classes.visible, self._most.visible, self._invariant.visible = counted, scan, not scan
+        self._classes.visible, self._most.visible = counted, scan
+        self._invariant.visible = not (scan or self._spec.variable_only)
 
     def _write(self, event: param.parameterized.Event, *_others: object) -> None:
         if self._reading:
             return
         if event.name == "matrix":
-            spec = parse_model(self.matrix).with_rates(self._spec.rates)
+            spec = replace(self._spec, substitution=parse_model(self.matrix).substitution)
         elif self.rates == _SCAN:
             spec = self._spec.with_rates(OneRate())
         else:
             family = _FAMILY_OF[self.rates]
             classes = family.FEWEST_CLASSES and max(self.classes, family.FEWEST_CLASSES)
-            spec = self._spec.with_rates(family.parse(classes, invariant=self.invariant))
+            invariant = self.invariant and not self._spec.variable_only
+            spec = self._spec.with_rates(family.parse(classes, invariant=invariant))
+        if self.rates == _SCAN and spec.substitution.freqs == "counted":  # as a scan does by default
+            spec = replace(spec, substitution=replace(spec.substitution, freqs="estimated"))
         self._view.param.update(model=str(spec), scan=self.rates == _SCAN)

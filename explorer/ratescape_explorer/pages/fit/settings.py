@@ -55,6 +55,10 @@ class Request(param.Parameterized):
     branch_lengths = param.Selector(objects={"Fit branch lengths": "fit", "Keep as given": "fixed"})
     min_bases = param.Integer(default=1, bounds=(1, 10**7), label="Min. bases per column")
     seed = param.Integer(default=0, bounds=(0, 2**32), label="Seed")
+    constant_sites = param.String(label="Constant sites to add (A,C,G,T)")
+    ascertainment = param.Selector(
+        objects={"Recognise and correct (+ASC)": "auto", "Take the data as whole": "none"}, label="SNP data"
+    )
     shared_taxa = param.Boolean(label="Keep only the shared taxa")
     tree_index = param.Integer(default=0, bounds=(0, 10**7), label="Which tree (0: the only one)")
     own = param.ClassSelector(class_=OwnFiles, default=OwnFiles(), instantiate=False, precedence=-1)
@@ -88,6 +92,10 @@ class Request(param.Parameterized):
         data = (self.own.alignment, self.own.tree) if self.data == OWN else ratescape.example(self.data)
         if data[0] is None:
             raise InputError("Choose an alignment file first.")
+        try:
+            Options(constant_sites=self.constant_sites)
+        except InputError as refusal:
+            raise InputError(f"“Constant sites to add”: {refusal}") from None
         steps: Any = ratescape.scan_steps if self.scan else ratescape.fit_steps
         try:
             for step in steps(*data, self.model, **self.keywords()):
@@ -132,6 +140,11 @@ class FitSettings(Request):
 def opening() -> Diagnostics:
     """Computed once for the process. Nothing in it can be changed, so visitors may all look at it."""
     return finish(diagnostics_steps(finish(Request().steps())))
+
+
+def controls_for(options: Options) -> dict[str, Any]:
+    """The options of a fit, as the page's Parameters hold them."""
+    return options.of_fitting() | {"constant_sites": ",".join(map(str, options.constant_sites or ()))}
 
 
 def file_name(source: Any) -> str | None:

@@ -15,7 +15,7 @@ from ratescape.runtime.errors import InputError
 from ratescape_explorer.pages.fit.settings import FitSettings
 from ratescape_explorer.pages.fit.tabs import Panes, Tab
 from ratescape_explorer.plots import fit as plots
-from ratescape_explorer.plots.fit.sites import MOST_DOTS, POSTERIOR_RATE, SITE, drawn_sites
+from ratescape_explorer.plots.fit.sites import MOST_DOTS, POSTERIOR_RATE, SITE, drawn_sites, highest_drawn
 from ratescape_explorer.plots.sketch import bokeh_figure
 from ratescape_explorer.plots.style import ESTIMATE
 from ratescape_explorer.shell.controls import Control
@@ -77,7 +77,7 @@ class SitesTab(Tab[Site]):
         figure.on_event(Tap, lambda event: self.click(event.x, event.y))
         figure.on_event(RangesUpdate, self._zoom)
         advice = "Click a dot to see that site’s likelihood curve. Drag across the plot to zoom in."
-        if fit.n_sites > MOST_DOTS:
+        if sites[POSTERIOR_RATE.name].count() > MOST_DOTS:
             advice += f" The dots are a sample of {MOST_DOTS:,} sites until you do."
         guide = "The dashed line bounds the 95% interval. The model reads the curve at each class."
         histogram = plot(plots.site_rates_histogram(fit, sites=sites)), note(words.HISTOGRAM_CAPTION)
@@ -95,8 +95,10 @@ class SitesTab(Tab[Site]):
         self._drawn, overview = site, site.overview
         self._field.param.update(value=site.number, end=len(overview.sites))
         self._curve.object, self._sentence.object = site.curve, site.sentence
-        marked = overview.sites.iloc[site.number - 1 : site.number][[SITE.name, POSTERIOR_RATE.name]]
-        overview.figure.renderers[-1].data_source.data = marked.dropna().to_dict("list")
+        marked = drawn_sites(overview.fit, overview.sites.iloc[site.number - 1 : site.number])[0]
+        overview.figure.renderers[-1].data_source.data = marked[[SITE.name, POSTERIOR_RATE.name]].to_dict(
+            "list"
+        )
         if self.layout.objects != overview.panes:
             self.layout.objects, self._span = overview.panes, None
 
@@ -113,11 +115,12 @@ class SitesTab(Tab[Site]):
     def click(self, x: float, y: float) -> None:
         """Choose the dot that is nearest on the screen."""
         assert self.result
-        sites, span = self.result.overview.sites, self._span
-        dots = drawn_sites(sites, span)[1]
+        fit, sites, span = self.result.overview.fit, self.result.overview.sites, self._span
+        dots = drawn_sites(fit, sites, span)[1]
         if len(dots):
             across = (dots["site"] - x) / (span[1] - span[0] if span else len(sites))
-            up = (dots[POSTERIOR_RATE.name] - y) / (sites[POSTERIOR_RATE.name].max() or 1.0)
+            top = min(sites[POSTERIOR_RATE.name].max() or 1.0, highest_drawn(fit))
+            up = (dots[POSTERIOR_RATE.name] - y) / top
             self._go_to(dots["site"][np.hypot(_WIDTH_OVER_HEIGHT * across, up).idxmin()])
 
     def python(self, settings: FitSettings, site: Site) -> str:
@@ -138,5 +141,5 @@ def _site(overview: Overview, number: int) -> Site:
         curve = plots.site_curve_plot(fit, number)
     except InputError as refusal:
         return Site(overview, number, None, caption(str(refusal)))
-    sentence = words.site_sentence(overview.sites.iloc[number - 1], fit.inputs.alignment.n_taxa)
+    sentence = words.site_sentence(overview.sites.iloc[number - 1], fit)
     return Site(overview, number, curve, sentence)

@@ -26,6 +26,7 @@ from ratescape_explorer.words.markup import caption
 
 _NOTCHES = 100  # on each side of the fitted value
 _PARAMETER_REACH = 8
+_FEWEST_CHANGES = 1e-6  # on the tree: among variable sites, any slower class has the same curves
 _LEAST_SHOWN = 0.005  # in log-likelihood
 _FIT, _SLIDERS = replace(ESTIMATE, label="Fit"), replace(START, label="Sliders")
 
@@ -136,10 +137,18 @@ class SurfaceTab(Tab[TrialSurface]):
     def python(self, settings: FitSettings, tried: TrialSurface) -> str:
         classes = tuple(j + 1 for j in tried.pair)
         plot = f"plots.class_surface_plot(tried, {classes}, profile={settings.mode == 'profile'})"
+        fit, trial, options = settings.fit, tried.trial, settings.fit.inputs.options
+        # A model string gives weights among all sites, and under +ASC the sliders among the variable ones.
+        weighted = fit.curves.at(model=trial.model).among_all_sites(
+            trial.distribution, fewest_changes=_FEWEST_CHANGES
+        )
+        values = str(replace(trial, distribution=weighted)) + "+ASC" * fit.spec.variable_only
+        same_sites = f"min_bases={options.min_bases}, " + (
+            f"constant_sites={options.constant_sites}" if options.constant_sites else 'ascertainment="none"'
+        )
         return (
-            f"values = {str(tried.trial)!r}\n"
-            'tried = ratescape.fit(fit.inputs.alignment, fit.fitted_tree, values, "fixed", '
-            f"min_bases={settings.fit.inputs.options.min_bases})\n"
+            f"values = {values!r}\n"
+            f'tried = ratescape.fit(fit.inputs.alignment, fit.fitted_tree, values, "fixed", {same_sites})\n'
             f"print(tried.log_likelihood - fit.log_likelihood)\n{plot}"
         )
 
@@ -184,6 +193,8 @@ def _held(fit: Fit, mode: str) -> str:
         start = "Classes that coincide count as one here. "
     else:
         start = ""
+    start += "A saturated class starts at one of the many rates that fit. " * bool(fit.saturated_share)
+    start += "Weights here are shares of the variable sites. " * fit.spec.variable_only
     shared = "The two classes share their weight in the best way at each point. " * (mode == "profile")
     return (
         f"{start}{shared}Branch lengths stay as fitted, and all else as the sliders say. Since those are not "

@@ -2,7 +2,7 @@
 
 from functools import partial
 from html import escape
-from typing import Any
+from typing import Any, NamedTuple
 
 import panel as pn
 
@@ -31,7 +31,7 @@ class Tab(Part[FitSettings, Result]):
 
     def show(self, settings: FitSettings, result: Result) -> None:
         """The headline changes together with the tab beneath it."""
-        self.view.headline.object, self.view.results.visible = words.headline(settings.fit), True
+        self.view.headline.object, self.view.results.visible = words.headline(settings.diagnostics), True
         super().show(settings, result)
 
     def downloads(self, settings: FitSettings, result: Result) -> Downloads:
@@ -61,41 +61,62 @@ class StillTab(Tab[Panes]):
             self.layout.objects = panes
 
 
-class RatesTab(StillTab):
+class RatesPictures(NamedTuple):
+    found: Diagnostics
+    band: Any
+    classes: Any
+
+
+class RatesTab(Tab[RatesPictures]):
+    """Its panes stay, so that the band keeps still while the intervals arrive beneath it."""
+
     key, title, lead_lines = "rates", "Rates", 1
 
-    def draw(self, settings: FitSettings, panes: Panes) -> None:
-        self.lead.object = words.verdict(settings.diagnostics)
-        super().draw(settings, panes)
+    def build(self) -> pn.Column:
+        self._band, self._classes = plot(), plot()
+        self._about_band, self._table, self._about_table = html(), html(), html()
+        estimates = row(column(self._classes), column(self._table, self._about_table, basis=440))
+        return stack(self._band, self._about_band, self.lead, estimates, margin=(6, 0))
 
-    def subject(self, found: Diagnostics) -> object:
-        return found.fit, found.alternative
+    def compute(self, settings: FitSettings, coarse: bool) -> RatesPictures:
+        found, last = settings.diagnostics, self.result
+        if last and _band_subject(last.found) == _band_subject(found):
+            band = last.band
+        else:
+            against = [found.alternative] if found.alternative else []
+            band = plots.distribution_plot(found.fit, found.uncertainty, against=against, height=300)
+        if last and _classes_subject(last.found) == _classes_subject(found):
+            return RatesPictures(found, band, last.classes)
+        return RatesPictures(found, band, plots.classes_plot(found.fit, found.uncertainty, height=260))
 
-    def panes(self, found: Diagnostics) -> Panes:
-        fit, against = found.fit, [found.alternative] if found.alternative else []
-        pictures = (
-            plots.classes_plot(fit, found.uncertainty, height=290),
-            plots.distribution_plot(fit, found.uncertainty, against=against, height=290),
-        )
-        return [
-            self.lead,
-            row(*(column(plot(picture)) for picture in pictures)),
-            row(
-                column(html(words.estimates_table(found)), basis=440),
-                column(html(words.uncertainty_caption(found))),
-            ),
-        ]
+    def draw(self, settings: FitSettings, pictures: RatesPictures) -> None:
+        found = pictures.found
+        for pane, picture in (self._band, pictures.band), (self._classes, pictures.classes):
+            if pane.object is not picture:
+                pane.object = picture
+        self._about_band.object, self.lead.object = words.band_caption(found), words.verdict(found)
+        self._table.object = words.estimates_table(found)
+        self._about_table.object = words.uncertainty_caption(found)
 
-    def python(self, settings: FitSettings, panes: Panes) -> str:
+    def python(self, settings: FitSettings, pictures: RatesPictures) -> str:
         uncertainty = "None" if settings.diagnostics.refusal else "fit.uncertainty()"
         return (
             f"uncertainty = {uncertainty}\n"
-            "plots.classes_plot(fit, uncertainty) + plots.distribution_plot(fit, uncertainty)"
+            "plots.distribution_plot(fit, uncertainty) + plots.classes_plot(fit, uncertainty)"
         )
 
-    def shown(self, settings: FitSettings, panes: Panes) -> dict[str, Any]:
+    def shown(self, settings: FitSettings, pictures: RatesPictures) -> dict[str, Any]:
         uncertainty = settings.diagnostics.uncertainty
         return {"uncertainty.band_high": uncertainty.band_high} if uncertainty else {}
+
+
+def _band_subject(found: Diagnostics) -> object:
+    return found.fit, found.alternative, found.uncertainty is None
+
+
+def _classes_subject(found: Diagnostics) -> object:
+    intervals = found.uncertainty.intervals if found.uncertainty else ()
+    return found.fit, [row for row in intervals if row.index]
 
 
 class ModelsTab(StillTab):

@@ -13,6 +13,7 @@ from ratescape.analysis.result import Fit, as_fit
 from ratescape.data.examples import EXAMPLES
 from ratescape.data.sources import Upload
 from ratescape.runtime.progress import finish
+from ratescape.site_models import OneRate
 from ratescape_explorer.pages import FIT
 from ratescape_explorer.pages.fit import settings as fitting
 from ratescape_explorer.pages.fit.files import FilePanel
@@ -44,6 +45,7 @@ _TREE_REMOVED = (
     "The tree belonged to the previous alignment, and has been removed. Choose one for this alignment, or "
     "one will be built."
 )
+_COUNTS_REMOVED = "The constant sites belonged to the previous alignment, and have been cleared."
 
 
 class FitView(FitSettings, View):
@@ -97,7 +99,14 @@ class FitView(FitSettings, View):
         controls = [
             group("Data", select(self.param.data), self._about_data),
             group("Model", *ModelEditor(self).controls, run),
-            group("Options", self.param.branch_lengths, field(self.param.min_bases), field(self.param.seed)),
+            group(
+                "Options",
+                self.param.branch_lengths,
+                select(self.param.ascertainment),
+                self.param.constant_sites,
+                field(self.param.min_bases),
+                field(self.param.seed),
+            ),
         ]
         status = stack(self.opener, self.progress, self.stale, self._prompt)
         return workbench(controls, status, self.results, stack(self.follow_up, self._resume))
@@ -144,7 +153,7 @@ class FitView(FitSettings, View):
         asked = self.answer.settings
         names = ["data", *fitting.OPTIONS, *TREE_OPTIONS] + ["own"] * (asked.data == OWN)
         same_data = {name: getattr(asked, name) for name in names}
-        self.param.update(same_data, model=str(self.fit.spec.substitution), scan=True)
+        self.param.update(same_data, model=str(self.fit.spec.with_rates(OneRate())), scan=True)
         self.run()
 
     def receive(self, role: str, upload: Upload | None) -> None:
@@ -156,9 +165,15 @@ class FitView(FitSettings, View):
         if not self.progress.running:
             self.progress.notice.clear()
         before, own = self.own, replace(self.own, **{role: upload})
+        removed = []
         if role == "alignment" and self._is_used(own.tree):
             own = OwnFiles(upload)
-            self.opener.notice.show(_TREE_REMOVED, "info")
+            removed.append(_TREE_REMOVED)
+        if role == "alignment" and self.constant_sites and self.constant_sites in self._counts_used():
+            self.constant_sites = ""
+            removed.append(_COUNTS_REMOVED)
+        if removed:
+            self.opener.notice.show(" ".join(removed), "info")
         tree_has_gone = before.tree is not None and own.tree is not before.tree
         self.param.update(self.defaults(*TREE_OPTIONS) if tree_has_gone else {}, data=OWN, own=own)
 
@@ -166,6 +181,11 @@ class FitView(FitSettings, View):
         """Whether a fit has used `tree`. If none has, it may have been uploaded ahead of its alignment."""
         under_way = self._asked.own_in_use.tree if self.progress.running else None
         return tree is not None and (tree is self._used_tree or tree is under_way)
+
+    def _counts_used(self) -> list[str]:
+        """The constant sites of the fit on show, and of one under way."""
+        requests = [self._asked] * self.progress.running + ([self.answer.settings] if self.answer else [])
+        return [request.constant_sites for request in requests]
 
     def _opened(self, fit: Fit) -> None:
         """Only now that the file has proved to be a fit does it displace one that is under way."""
@@ -178,10 +198,10 @@ class FitView(FitSettings, View):
         """Show a fit made elsewhere, and set the controls so that Fit would repeat it."""
         inputs, scan = fit.inputs, fit.scan
         self.param.update(
-            self.defaults(*TREE_OPTIONS) | inputs.options.of_fitting(),
+            self.defaults(*TREE_OPTIONS) | fitting.controls_for(inputs.options),
             data=OWN,
             own=OwnFiles(inputs.alignment, inputs.tree),
-            model=str(fit.spec.substitution) if scan else fit.model,
+            model=str(fit.spec.with_rates(OneRate())) if scan else fit.model,
             scan=bool(scan),
             max_classes=scan.max_classes if scan else self.max_classes,
         )

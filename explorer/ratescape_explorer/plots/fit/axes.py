@@ -18,11 +18,15 @@ _FEWEST_TICKS = 3
 
 @dataclass(frozen=True)
 class RateAxis:
-    """A logarithmic axis from `low` to `high`. With `zero`, rate 0 has a place of its own to the left."""
+    """A logarithmic axis from `low` to `high`.
+
+    With `zero`, rate 0 has a place of its own to the left, and with `infinite`, infinity one to the right.
+    """
 
     low: float
     high: float
     zero: bool
+    infinite: bool = False
 
     @classmethod
     def around(cls, rates: ArrayLike, *, margin: float = 2.5) -> "RateAxis":
@@ -30,7 +34,7 @@ class RateAxis:
         positive = rates[(rates > 0) & np.isfinite(rates)]
         least, most = (positive.min(), positive.max()) if len(positive) else (1.0, 1.0)
         low = max(least, most / 10**_MOST_DECADES) / margin
-        return cls(float(low), float(most * margin), bool((rates == 0).any()))
+        return cls(float(low), float(most * margin), bool((rates == 0).any()), bool(np.isinf(rates).any()))
 
     @property
     def origin(self) -> float:
@@ -38,13 +42,20 @@ class RateAxis:
         return self.low * (self.low / self.high) ** 0.11 if self.zero else self.low
 
     @property
+    def infinity(self) -> float:
+        """Where an infinite rate is drawn."""
+        return self.high * (self.high / self.low) ** 0.11 if self.infinite else self.high
+
+    @property
     def limits(self) -> tuple[float, float]:
-        return self.origin * (self.origin / self.low) ** 0.4, self.high
+        left, right = self.origin, self.infinity
+        return left * (left / self.low) ** 0.4, right * (right / self.high) ** 0.4
 
     def place(self, rates: ArrayLike) -> Floats:
         """Rates beyond the axis sit at its ends."""
         rates = np.asarray(rates, dtype=float)
-        return np.where(rates == 0, self.origin, np.clip(rates, self.low, self.high))
+        inside = np.clip(rates, self.low, self.high)
+        return np.select([rates == 0, rates == np.inf], [self.origin, self.infinity], inside)
 
     def ticks(self) -> list[tuple[float, str]]:
         first, last = math.floor(math.log10(self.low)), math.ceil(math.log10(self.high))
@@ -58,7 +69,9 @@ class RateAxis:
             step *= 5 if 5 * step <= widest else 2 if 2 * step <= widest else 1
             rates = (step * np.arange(self.low // step, self.high // step + 1)).tolist()
         ticks = [(rate, f"{rate:g}") for rate in rates if self.low <= rate <= self.high]
-        return [(self.origin, "0"), (math.sqrt(self.origin * self.low), "//")] * self.zero + ticks
+        left = [(self.origin, "0"), (math.sqrt(self.origin * self.low), "//")] * self.zero
+        right = [(math.sqrt(self.high * self.infinity), "//"), (self.infinity, "∞")] * self.infinite
+        return left + ticks + right
 
     def options(self, axis: str = "x") -> dict[str, Any]:
         return {f"log{axis}": True, f"{axis}lim": self.limits, f"{axis}ticks": self.ticks()}

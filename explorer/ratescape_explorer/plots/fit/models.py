@@ -4,7 +4,7 @@ import holoviews as hv
 import numpy as np
 
 from ratescape.analysis.comparison import Scan
-from ratescape.analysis.fit_curves import gradient_curve
+from ratescape.analysis.fit_curves import gradient_curve, reported_rates
 from ratescape.analysis.result import Fit, Result, as_fit
 from ratescape.fitting.npmle import Ceiling
 from ratescape.runtime.arrays import Floats
@@ -14,6 +14,7 @@ from ratescape_explorer.plots.style import ESTIMATE, MUTED, OUTLINE, SERIES
 
 _CRITERIA = (("BIC", "bic", "circle"), ("AIC", "aic", "square"), ("Held-out sites", "cv", "triangle"))
 _HIGHEST_GRADIENT = 1e9
+_FASTEST_FRAMED = 30  # in units of the mean rate; the ceiling's faster classes do not stretch the axis
 
 
 def _as_scan(result: Result) -> Scan[Fit]:
@@ -48,9 +49,9 @@ def criteria_plot(result: Result, *, height: int = 300) -> hv.Overlay:
 
 
 def ladder_plot(result: Result, *, height: int = 300) -> hv.Overlay:
-    """The classes of the free fit for each k. A circle's area is its weight."""
+    """The classes of the free fit for each k. A circle's area is its weight. Saturated ones stand at ∞."""
     rows = [
-        (rate, fit.spec.rates.classes, weight)
+        (float(reported_rates(fit, rate)), fit.spec.rates.classes, weight)
         for fit in _as_scan(result).ladder
         for rate, weight in zip(*fit.distribution.distinct().arrays(), strict=True)
     ]
@@ -74,7 +75,8 @@ def gradient_plot(result: Result, ceiling: Ceiling | None = None, *, height: int
     fit = as_fit(result)
     ceiling = ceiling or fit.ceiling()
     heavy = [rate for rate, weight in zip(ceiling.rates, ceiling.weights, strict=True) if weight > 1e-6]
-    axis = RateAxis.around([0.0, *heavy], margin=8)
+    fastest = min(fit.estimate.saturated_from, _FASTEST_FRAMED * fit.mean_rate)
+    axis = RateAxis.around([0.0, *np.minimum(heavy, fastest)], margin=8)
     axes = RATE.clone(label="Rate r of a new class"), hv.Dimension("slope", label="Gradient D(r)")
 
     def curve(rates: Floats, slopes: Floats, label: str) -> hv.Curve:
