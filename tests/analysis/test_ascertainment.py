@@ -64,6 +64,7 @@ def test_counts_of_constant_sites_restore_the_whole_alignment():
         for *case, counts in ((WHOLE, TREE, None), (SNPS, TREE, REMOVED))
     )
     assert restored.log_likelihood == pytest.approx(whole.log_likelihood, abs=2e-3)
+    assert len(restored.sites()) == SNPS.n_sites
     assert (restored.n_sites, restored.model) == (whole.n_sites, whole.model)
 
 

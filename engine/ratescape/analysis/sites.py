@@ -84,7 +84,7 @@ def _distinct_rows(
 
     patterns, observed = estimate.curves.patterns, observed_bases(alignment)
     row_of_site = np.where(patterns.of_site < 0, len(patterns.counts) + observed, patterns.of_site)
-    observed_in_row = np.zeros(row_of_site.max() + 1, dtype=observed.dtype)
+    observed_in_row = np.zeros(max(row_of_site.max() + 1, len(patterns.counts)), dtype=observed.dtype)
     observed_in_row[row_of_site] = observed
     rates, weights = estimate.observed.ascending().arrays()
     per_pattern, posterior = mix(estimate.curves.log_curves(rates), weights)
