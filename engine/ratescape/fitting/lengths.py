@@ -13,8 +13,8 @@ from ratescape.site_models.estimate import Estimate
 
 # In substitutions per site. No shorter branch is taken for a saturated one, however few the sites.
 _LONG = 1.0
-# IQ-TREE's and RAxML's bounds on a branch. Under one rate, its ends are then independent to six decimals.
-WILD_LENGTHS = 10.0, 100.0
+# From IQ-TREE's bound on a branch to RAxML's. Under one rate, its ends are independent to six decimals.
+WILD_LENGTHS = 10.0, 20.0, 50.0, 100.0
 # Slow classes keep a truly saturated branch from fitting as well below about 100.
 _WILD_IF_SATURATED = 1000.0
 _INFINITE = 1e12
