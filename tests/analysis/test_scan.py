@@ -1,4 +1,6 @@
 import math
+import re
+from dataclasses import replace
 from itertools import permutations
 
 import numpy as np
@@ -131,3 +133,27 @@ def test_on_few_sites_a_model_alone_is_not_below_its_special_cases(seed, name):
         == scan[name].log_likelihood
         >= scan["I" if name == "R2" else "G4"].log_likelihood
     )
+
+
+def test_no_model_passes_the_ceiling_as_it_is_stated(scan):
+    stated = float(re.search(r"rate distributions is (\S+) higher", scan.reason)[1])
+    assert scan.best.log_likelihood + stated >= scan.table()["log_likelihood"].max()
+    assert scan.best.log_likelihood + stated >= scan.npmle.log_likelihood + scan.npmle.gap
+
+
+def test_a_scan_says_when_gamma_and_free_rates_disagree_about_the_length(scan):
+    assert scan.table()["tree_length"].tolist() == [fit.tree_length for fit in scan.fits]
+    free, gamma = scan["R3"], scan["G4"]
+    for factor in (0.8, 1.05, 1.2):
+        tree = replace(free.fitted_tree, lengths=free.fitted_tree.lengths * factor)
+        other = ratescape.fit(gamma.inputs.alignment, tree, "K80+G4", "fixed")
+        reason = ratescape.Scan([free, other]).reason
+        assert (f"{other.tree_length:.3g} under G4, but" in reason) == (factor != 1.05)
+
+
+def test_when_the_continuous_gamma_wins_a_model_for_other_programs_is_named():
+    whole = ratescape.scan(*ratescape.example("16s-200"), "K80{1.5}", 2, branch_lengths="fixed")
+    scan = ratescape.Scan([whole[name] for name in ("R2", "GC", "G4")])
+    assert (scan.chosen, scan.searchable, scan.to_dict()["searchable"]) == ("GC", "G4", "G4")
+    assert "the best model that they can use is G4" in scan.reason
+    assert "IQ-TREE" not in ratescape.Scan([whole["R2"], whole["G4"]]).reason

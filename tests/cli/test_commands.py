@@ -172,3 +172,12 @@ def test_an_example_can_be_fitted_by_its_paths(run):
     alignment, tree = run("example", "primates")[1].splitlines()
     assert run("fit", alignment, "--tree", tree, "--model", "JC+I+R2{.5,?,.5,?}", "--intervals")[0] == 0
     assert run("example", "apes")[0] == 2
+
+
+@pytest.mark.parametrize("command", [("fit",), ("scan", "--max-classes", "2")])
+def test_adequacy_is_printed_and_in_the_json(run, command):
+    arguments = *command, *CLEAN, "--model", "JC", "--adequacy"
+    adequacy = json.loads(run(*arguments, "--json")[1])["adequacy"]
+    assert adequacy["replicates"] == 100 and adequacy["rejected"] == (adequacy["p_value"] <= 0.05)
+    assert list(adequacy["statistics"][0]) == ["statistic", "observed", "low", "high", "p_value"]
+    assert "produced these data" in " ".join(run(*arguments)[1].split())

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Generic, Protocol, Self, TypeVar
 
 import numpy as np
 
+from ratescape.fitting.model_strings import ModelSpec
 from ratescape.fitting.npmle import Ceiling
 from ratescape.runtime.tables import Tabular
 
@@ -16,7 +17,10 @@ if TYPE_CHECKING:
 _T_95 = 2.776  # Student's t, for five folds
 # Scores closer than this count as equal, since a fit is only that exact.
 _TIE = 0.01
-_CRITERIA = "name", "n_parameters", "log_likelihood", "aic", "aicc", "bic"
+# Two trees disagree if one is this many times as long as the other.
+_OTHER_LENGTH = 1.1
+_CRITERIA = "name", "n_parameters", "log_likelihood", "aic", "aicc", "bic", "tree_length"
+SCAN_FORMATS = dict.fromkeys(("log_likelihood", "aic", "aicc", "bic", "cv_log_likelihood", "cv_error"), ".2f")
 
 
 class Scored(Protocol):
@@ -30,6 +34,12 @@ class Scored(Protocol):
     def aic(self) -> float: ...
     @property
     def bic(self) -> float: ...
+    @property
+    def spec(self) -> ModelSpec: ...
+    @property
+    def alpha(self) -> float | None: ...
+    @property
+    def tree_length(self) -> float: ...
     @property
     def n_free_classes(self) -> int: ...
     @property
@@ -59,7 +69,7 @@ class Scan(Tabular, Generic[Fit]):
     skipped: dict[str, str] = field(default_factory=dict)
     finished: bool = True
 
-    _formats = ".2f"
+    _formats = SCAN_FORMATS
 
     def __getitem__(self, name: str) -> Fit:
         fits = {fit.name.lower(): fit for fit in self.fits}
@@ -78,8 +88,13 @@ class Scan(Tabular, Generic[Fit]):
     @property
     def chosen(self) -> str:
         """The name of the model with the lowest BIC. A near tie goes to the earlier model."""
-        lowest = min(fit.bic for fit in self.fits)
-        return next(fit.name for fit in self.fits if fit.bic < lowest + _TIE)
+        return _lowest_bic(self.fits).name
+
+    @property
+    def searchable(self) -> str | None:
+        """The name of the best model that IQ-TREE and RAxML-NG can search with: theirs all have classes."""
+        fits = [fit for fit in self.fits if not fit.spec.rates.is_continuous]
+        return _lowest_bic(fits).name if fits else None
 
     @property
     def best(self) -> Fit:
@@ -112,14 +127,45 @@ class Scan(Tabular, Generic[Fit]):
                 text += (
                     f" On held-out sites {top} gains {behind:.1f} ± {error:.1f}, which is {verdict} noise."
                 )
-        if self.npmle:
-            spare = max(self.npmle.log_likelihood + self.npmle.gap - best.log_likelihood, 0)
-            text += f" The ceiling over all rate distributions is {spare:.1f} higher."
+        if self.searchable and self.searchable != best.name:
+            text += (
+                f" IQ-TREE and RAxML-NG cannot search with {best.name}: the best model that they can use is "
+                f"{self.searchable}, whose BIC is {self[self.searchable].bic - best.bic:.1f} higher."
+            )
+        text += self._lengths_in_words() + self._ceiling_in_words()
         if self.skipped:
             text += f" {len(self.skipped)} of the models have no fit."
         if best.n_free_classes == self.max_classes:
             text += " No larger model was tried: more classes may fit better still."
         return text
+
+    def _lengths_in_words(self) -> str:
+        """Nothing, unless a gamma model and the best free rates disagree."""
+        if not (free_rates := [fit for fit in self.fits if fit.n_free_classes]):
+            return ""
+        free = _lowest_bic(free_rates)
+        shortest, longest = free.tree_length / _OTHER_LENGTH, free.tree_length * _OTHER_LENGTH
+        gammas = ", ".join(
+            f"{fit.tree_length:.3g} under {fit.name}"
+            for fit in self.fits
+            if fit.alpha is not None and not shortest <= fit.tree_length <= longest
+        )
+        return gammas and (
+            f" The gamma and free rates disagree about the tree's length: {gammas}, "
+            f"but {free.tree_length:.3g} under {free.name}."
+        )
+
+    def _ceiling_in_words(self) -> str:
+        """Rounded up, so that no model in the table seems to pass it."""
+        if not self.npmle:
+            return ""
+        top = max(self.fits, key=lambda fit: fit.log_likelihood)
+        ceiling = max(self.npmle.log_likelihood + self.npmle.gap, top.log_likelihood)
+        spare = math.ceil(10 * (ceiling - self[self.chosen].log_likelihood)) / 10
+        return (
+            f" The ceiling over all rate distributions is {spare:.1f} higher than {self.chosen}'s "
+            f"log-likelihood, on the tree and Q of {top.name}."
+        )
 
     def sentence(self) -> str:
         return self.reason
@@ -165,6 +211,7 @@ class Scan(Tabular, Generic[Fit]):
         npmle = self.npmle and {key: getattr(self.npmle, key) for key in keys}
         return {
             "chosen": self.chosen,
+            "searchable": self.searchable,
             "reason": self.reason,
             "finished": self.finished,
             "fits": fits,
@@ -174,6 +221,11 @@ class Scan(Tabular, Generic[Fit]):
 
     def __repr__(self) -> str:
         return f"Scan({len(self.fits)} models, chosen={self.chosen!r})"
+
+
+def _lowest_bic(fits: list[Fit]) -> Fit:
+    lowest = min(fit.bic for fit in fits)
+    return next(fit for fit in fits if fit.bic < lowest + _TIE)
 
 
 def _finite(value: float | None) -> float | None:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ratescape.analysis import export_formats
+from ratescape.analysis.adequacy import SIMULATIONS, Adequacy, adequacy_steps
 from ratescape.analysis.comparison import Scan
 from ratescape.analysis.flags import flags
 from ratescape.analysis.inputs import Inputs
@@ -286,6 +287,37 @@ class Fit(Tabular):
     def _band_from(self, replicates: int) -> FittedBand:
         seed, relative = self.inputs.options.seed, self.inputs.fit_lengths
         return FittedBand(self.estimate, self.fine_table, relative=relative, replicates=replicates, seed=seed)
+
+    def adequacy(self, replicates: int = SIMULATIONS) -> Adequacy:
+        """Whether this model could have produced the data, judged by simulating from it.
+
+        Parameters
+        ----------
+        replicates : int
+            Alignments to simulate, from the fit's `seed`. It takes 19 to reject a model at the 5% level.
+
+        Returns
+        -------
+        Adequacy
+
+        Examples
+        --------
+        >>> import ratescape
+        >>> ratescape.fit(*ratescape.example("primates"), "JC").adequacy().rejected
+        True
+        """
+        return finish(self.adequacy_steps(replicates))
+
+    def adequacy_steps(self, replicates: int = SIMULATIONS) -> Iterator[Step[Adequacy]]:
+        self.inputs.check_memory(self.distribution.classes)
+        return adequacy_steps(
+            self.estimate,
+            self.spec.rates,
+            self.fitted_tree,
+            fit_lengths=self.inputs.fit_lengths,
+            replicates=replicates,
+            seed=self.inputs.options.seed,
+        )
 
     def ceiling(self) -> Ceiling:
         """The best that any rate distribution can do on this fit's tree and Q."""

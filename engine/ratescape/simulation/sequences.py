@@ -11,12 +11,12 @@ from ratescape.data.tree import Tree
 from ratescape.data.tree_files import read_tree
 from ratescape.fitting.model_strings import substitution_model
 from ratescape.likelihood.pairs import PairCurves
+from ratescape.models.evolution import evolve
 from ratescape.models.rates import RateDistribution
-from ratescape.models.substitution import SubstitutionModel, fill_transition
+from ratescape.models.substitution import SubstitutionModel
 from ratescape.runtime import limits
-from ratescape.runtime.arrays import Bytes, Floats, Ints
+from ratescape.runtime.arrays import Floats
 from ratescape.runtime.errors import InputError, whole_number
-from ratescape.runtime.jit import kernel
 
 Seed = int | Sequence[int]
 """A whole number, 0 or more, or several: `(seed, replicate)` gives each replicate a stream of its own."""
@@ -181,44 +181,7 @@ def _evolve(
     lengths = np.array(tree.lengths[:-1], dtype=float)
     if not np.all(np.isfinite(lengths) & (lengths >= 0)):
         raise InputError(f"{tree.source}: to simulate, every branch needs a finite length, 0 or more.")
-    # In order of rate, each class needs only one transition matrix on each branch.
-    order = np.argsort(rates, kind="stable")
-    bases = np.empty((tree.n_nodes, len(rates)), dtype=np.uint8)
-    bases[-1] = generator.choice(4, len(rates), p=model.pi)
-    _descend(*model.spectrum.modes, tree.parents.astype(np.int64), lengths, rates[order], generator, bases)
-    states = np.take(bases[: tree.n_tips], np.argsort(order), axis=1)
-    return Alignment(tree.names, np.left_shift(1, states, out=states), source="simulated alignment")
-
-
-@kernel
-def _descend(
-    eigenvalues: Floats,
-    projectors: Floats,
-    parents: Ints,
-    lengths: Floats,
-    rates: Floats,
-    generator: np.random.Generator,
-    bases: Bytes,
-) -> None:
-    """Write `bases` (nodes, sites), as 0 to 3, from its last row, the root, down to the tips.
-
-    `eigenvalues` (3,) and `projectors` (3, 4, 4) are those of Q's `Spectrum`. `parents` (nodes,) and
-    `lengths` (nodes - 1,) are the tree, with children before parents. `rates` is (sites,), and `generator` is
-    advanced.
-    """
-    cumulative = np.empty((4, 4))
-    for node in range(len(lengths) - 1, -1, -1):
-        parent, rate = parents[node], -1.0
-        for site in range(len(rates)):
-            if rates[site] != rate:
-                rate = rates[site]
-                fill_transition(eigenvalues, projectors, min(rate * lengths[node], 1e300), cumulative)
-                for i in range(4):
-                    cumulative[i, 1] += cumulative[i, 0]
-                    cumulative[i, 2] += cumulative[i, 1]
-            above, draw = bases[parent, site], generator.random()
-            bases[node, site] = (
-                int(draw >= cumulative[above, 0])
-                + int(draw >= cumulative[above, 1])
-                + int(draw >= cumulative[above, 2])
-            )
+    roots = np.empty(len(rates), dtype=np.int64)
+    roots[np.argsort(rates, kind="stable")] = generator.choice(4, len(rates), p=model.pi)
+    states = evolve(model, tree, rates, roots, generator)
+    return Alignment(tree.names, states, source="simulated alignment")

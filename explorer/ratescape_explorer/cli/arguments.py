@@ -64,6 +64,9 @@ def _add_one_alignment(parser: ArgumentParser, model_help: str) -> None:
         "--out", type=user_path, metavar="DIR", help="write the saved fit, site rates and trees here"
     )
     parser.add_argument("--intervals", action="store_true", help="add 95%% profile intervals, and the band")
+    parser.add_argument(
+        "--adequacy", action="store_true", help="test whether the model could give these data"
+    )
     parser.add_argument("--report", action="store_true", help="with --out, also write report.html")
 
 
@@ -95,7 +98,7 @@ def _add_fit_options(parser: ArgumentParser, model_help: str) -> None:
         choices=ASCERTAINMENT,
         help="auto: recognise an alignment of variable sites alone, and add +ASC (the default)",
     )
-    parser.add_argument("--seed", type=_whole(0), help="for cross-validation and the bootstrap")
+    parser.add_argument("--seed", type=_whole(0), help="for cross-validation, the bootstrap and --adequacy")
     parser.add_argument(
         "--threads", type=_whole(1), metavar="N", help="at most N (default: every usable core)"
     )

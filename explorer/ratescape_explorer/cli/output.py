@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
+from ratescape.analysis.adequacy import Adequacy
 from ratescape.analysis.exports import DERIVED_FILES, SAVED_FIT
 from ratescape.analysis.result import Result, as_fit
 from ratescape.analysis.saving import saved_text
@@ -33,9 +34,11 @@ def run_and_deliver(steps: Iterator[Step[Result]], arguments: Namespace) -> bool
     if out:
         check_destination(places, overwrite=arguments.overwrite)
     result, finished = follow(steps)
-    best, uncertainty = as_fit(result), None
+    best, uncertainty, adequacy = as_fit(result), None, None
     with ExitStack() as whatever_happens:
-        whatever_happens.callback(lambda: answer(_text(result, uncertainty, as_json=arguments.json)))
+        whatever_happens.callback(
+            lambda: answer(_text(result, uncertainty, adequacy, as_json=arguments.json))
+        )
         # An unfinished fit never takes the place of earlier results.
         if out and (finished or not any(map(os.path.lexists, places))):
             path, outdated = places[0], places[1:] if arguments.overwrite else []
@@ -48,6 +51,8 @@ def run_and_deliver(steps: Iterator[Step[Result]], arguments: Namespace) -> bool
             tell(_STOPPED.format(path))
         if arguments.intervals and finished:
             uncertainty, finished = follow(best.uncertainty_steps())
+        if arguments.adequacy and finished:
+            adequacy, finished = follow(best.adequacy_steps())
     if out and arguments.report and finished:
         from ratescape_explorer.report import report_html
 
@@ -55,15 +60,20 @@ def run_and_deliver(steps: Iterator[Step[Result]], arguments: Namespace) -> bool
     return finished
 
 
-def _text(result: Result, uncertainty: Uncertainty | None, *, as_json: bool) -> str:
+def _text(
+    result: Result, uncertainty: Uncertainty | None, adequacy: Adequacy | None, *, as_json: bool
+) -> str:
     best = as_fit(result)
     if not as_json:
         parts = [summary.fit_summary(best)]
         parts += [summary.intervals_summary(uncertainty)] if uncertainty else []
+        parts += [summary.adequacy_summary(adequacy)] if adequacy else []
         return "\n\n".join(parts + ([summary.scan_summary(best.scan)] if best.scan else []))
     record = result.to_dict()
     if best is result and best.scan:
-        record["choice"] = best.scan.reason
+        record |= {"choice": best.scan.reason, "searchable": best.scan.searchable}
+    if adequacy:
+        record["adequacy"] = adequacy.to_dict()
     if uncertainty:
         rows = map(vars, uncertainty.intervals)
         record["intervals"] = [

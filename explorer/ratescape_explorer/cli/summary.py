@@ -3,7 +3,8 @@
 import shutil
 import textwrap
 
-from ratescape.analysis.comparison import Scan
+from ratescape.analysis.adequacy import ADEQUACY_FORMATS, Adequacy
+from ratescape.analysis.comparison import SCAN_FORMATS, Scan
 from ratescape.analysis.result import Fit
 from ratescape.analysis.uncertainty import Uncertainty
 from ratescape.runtime.tables import text_table
@@ -16,6 +17,7 @@ _SCAN_TITLES = {
     "aicc": "AICc",
     "bic": "BIC",
     "cv_log_likelihood": "held-out",
+    "tree_length": "tree length",
 }
 _BAND_ROWS = slice(8, None, 7)  # each power of ten times the mean rate, from a hundredth
 
@@ -45,8 +47,9 @@ def fit_summary(fit: Fit) -> str:
 
 def scan_summary(scan: Scan[Fit]) -> str:
     columns = scan.columns()
+    formats = {title: SCAN_FORMATS[key] for key, title in _SCAN_TITLES.items() if key in SCAN_FORMATS}
     parts = [
-        text_table({title: columns[key] for key, title in _SCAN_TITLES.items()}, ".2f"),
+        text_table({title: columns[key] for key, title in _SCAN_TITLES.items()}, formats),
         _paragraph(scan.reason),
     ]
     if scan.npmle:
@@ -70,6 +73,10 @@ def intervals_summary(uncertainty: Uncertainty) -> str:
     if not uncertainty.intervals and uncertainty.finished:
         return "\n\n".join([*parts, "No rate or weight is free, so there are no intervals."])
     return "\n\n".join([*parts, _paragraph(uncertainty.sentence()), text_table(uncertainty.columns())])
+
+
+def adequacy_summary(adequacy: Adequacy) -> str:
+    return f"{_paragraph(adequacy.sentence())}\n\n{text_table(adequacy.columns(), ADEQUACY_FORMATS)}"
 
 
 def _paragraph(text: str) -> str:
