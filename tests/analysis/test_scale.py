@@ -58,6 +58,15 @@ def test_a_saturated_branch_is_named_and_as_short_as_fits():
     ).log_likelihood - fit.log_likelihood == pytest.approx(0.1, abs=0.01)
 
 
+def test_a_slow_class_does_not_stretch_the_branch_to_a_misaligned_sequence():
+    alignment = gene(2, sites=600)
+    states = alignment.states.copy()
+    states[0] = np.roll(states[0], 7)
+    fit = ratescape.fit(replace(alignment, states=states), TREE, "K80+R4")
+    assert fit.fitted_tree.lengths.max() < 110 and "undetermined length" in fit.sentence()
+    assert any(repr(alignment.names[0]) in flag for flag in fit.flags)
+
+
 def test_rows_with_no_data_add_no_length_and_no_parameters():
     alignment = gene(1)
     states = alignment.states.copy()

@@ -15,8 +15,6 @@ from ratescape.site_models.estimate import Estimate
 _LONG = 1.0
 # From IQ-TREE's bound on a branch to RAxML's. Under one rate, its ends are independent to six decimals.
 WILD_LENGTHS = 10.0, 20.0, 50.0, 100.0
-# Slow classes keep a truly saturated branch from fitting as well below about 100.
-_WILD_IF_SATURATED = 1000.0
 _INFINITE = 1e12
 # What other lengths may cost, in log units, and still fit as well: for a branch, and for a shrinking tree.
 _AS_WELL, _LEVEL = 0.1, 0.05
@@ -36,12 +34,10 @@ def saturated_branches(estimate: Estimate) -> list[int]:
 
 def supported_lengths(estimate: Estimate, spec: ModelSpec) -> Work:
     """`estimate` itself, unless the likelihood is level all the way to an infinite length or to none."""
-    saturated = saturated_branches(estimate)
-    estimate = yield from _least_saturated(estimate, saturated)
+    estimate = yield from _least_saturated(estimate)
     if not (spec.rates.has_free_scale(fit_lengths=True) and estimate.mean_rate):
         return estimate
-    lengths = estimate.curves.lengths
-    if np.delete(lengths, saturated).max(initial=0) > WILD_LENGTHS[-1] or lengths.max() > _WILD_IF_SATURATED:
+    if estimate.curves.lengths.max() > WILD_LENGTHS[-1]:
         return (yield from _tamed(estimate, spec))
     rates, weights = estimate.distribution.arrays()
     if weights @ estimate.curves.visible(rates) < _FEW_VARIABLE:
@@ -49,8 +45,9 @@ def supported_lengths(estimate: Estimate, spec: ModelSpec) -> Work:
     return estimate
 
 
-def _least_saturated(estimate: Estimate, branches: list[int]) -> Work:
+def _least_saturated(estimate: Estimate) -> Work:
     """Each saturated branch gets the least length that fits as well."""
+    branches = saturated_branches(estimate)
     for branch in branches:
         floor = estimate.log_likelihood - _AS_WELL / len(branches)
         low, high = _LONG / estimate.mean_rate / 10, estimate.curves.lengths[branch]
