@@ -74,6 +74,7 @@ def test_sites_that_each_changed_once_leave_the_length_open():
     snps = replace(genome, states=genome.states[:, np.bitwise_and.reduce(genome.states) == 0])
     scan = ratescape.scan(snps, tree, "K80", max_classes=2)
     assert not scan.skipped and "undetermined length" in scan.best.sentence()
+    assert "do not say what share" in scan.best.sentence()
     length = scan.best.uncertainty().intervals[0]
     assert length.low == 0 and tree.lengths.sum() < length.high < 1
 

@@ -156,6 +156,13 @@ class Fit(Tabular):
         """The sum of the branches of `tree`."""
         return math.fsum(np.nan_to_num(self.fitted_tree.lengths))
 
+    @slow_property
+    def length_is_open(self) -> bool:
+        """Whether `tree_length` only stands for a range that reaches 0 or infinity. A flag says why."""
+        return self.inputs.fit_lengths and bool(
+            self.estimate.length_limit or saturated_branches(self.estimate)
+        )
+
     @property
     def saturated_share(self) -> float:
         """The weight of the classes that the data cannot tell from an infinite rate."""
@@ -372,9 +379,9 @@ class Fit(Tabular):
     def _scale_in_words(self) -> str:
         if not self.inputs.fit_lengths:
             return f"a mean rate of {self.mean_rate:.3g}"
-        if self.estimate.length_limit or saturated_branches(self.estimate):
-            return "a tree of undetermined length"
-        return f"a tree of length {self.tree_length:.3g}"
+        return "a tree of " + (
+            "undetermined length" if self.length_is_open else f"length {self.tree_length:.3g}"
+        )
 
     def columns(self) -> dict[str, list[Any]]:
         """One row for each class. A continuous distribution has none."""

@@ -25,10 +25,13 @@ _BAND_ROWS = slice(8, None, 7)  # each power of ten times the mean rate, from a 
 def fit_summary(fit: Fit) -> str:
     parts = [_paragraph(fit.sentence())]
     if (classes := fit.columns())["class"]:
-        parts.append(text_table(classes, "#.5g"))
+        rates = [rate if rate < fit.estimate.saturated_from else "saturated" for rate in classes["rate"]]
+        parts.append(text_table(classes | {"rate": rates}, "#.5g"))
     lengths = "fitted, mean rate 1" if fit.inputs.fit_lengths else "fixed"
     if fit.inputs.fit_lengths and abs(fit.mean_rate - 1) > 1e-9:
         lengths = "fitted"
+    if fit.length_is_open:
+        lengths = "undetermined: see the note"
     facts = {
         "rates": "  ".join(f"{name} {value:.4g}" for name, value in fit.rate_parameters.items()),
         "Q": "  ".join(f"{name} {value:.4g}" for name, value in fit.parameters.items()),
