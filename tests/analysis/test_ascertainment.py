@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import ratescape
+from input_cases import INPUTS
 from oracle import log_space_pruning
 from peer import iqtree_score
 from ratescape import InputError, RateDistribution
@@ -49,6 +50,10 @@ def test_iqtree_gives_the_same_score(fit, iqtree, tmp_path):
 def test_a_few_stray_constant_columns_change_nothing(fit):
     stray = replace(SNPS, states=np.hstack([SNPS.states, WHOLE.states[:, SHARED_BASE > 0][:, :10]]))
     assert ratescape.fit(stray, TREE, "HKY+FO+G4").log_likelihood == pytest.approx(fit.log_likelihood)
+
+
+def test_a_short_file_of_snps_with_a_masked_base_is_corrected():
+    assert ratescape.fit(INPUTS / "snps.fasta", INPUTS / "clean.nwk", "JC+G4").model == "JC+G4+ASC"
 
 
 def test_a_deep_alignment_with_no_constant_column_is_left_alone():

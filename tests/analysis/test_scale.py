@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 
 import ratescape
+from input_cases import INPUTS
 from oracle import check_fit, data
 from peer import iqtree_score
+from ratescape import RateDistribution
 from ratescape.data.alignment import MISSING
 from ratescape.simulation import random_tree, simulate_sites
 
@@ -42,6 +44,14 @@ def test_a_refit_and_a_saved_copy_keep_the_length(stretched, tmp_path):
     assert ratescape.load(tmp_path / "fit.json").to_dict() == stretched.to_dict()
 
 
+def test_site_rates_owe_nothing_to_how_fast_a_saturated_class_is(stretched):
+    estimate, (rates, weights) = stretched.estimate, stretched.estimate.distribution.arrays()
+    faster = RateDistribution(np.where(estimate.saturated, 10 * rates, rates), weights)
+    other = replace(stretched, estimate=replace(estimate, distribution=faster).scored())
+    ours, theirs = (fit.sites()["posterior_mean_rate"].to_numpy() for fit in (stretched, other))
+    assert theirs == pytest.approx(ours, rel=0.1) and ours.max() < rates.max()
+
+
 def test_the_export_of_a_saturated_fit_is_exact(stretched, iqtree, tmp_path):
     (path := tmp_path / "data.fasta").write_text(stretched.iqtree_alignment())
     score = iqtree_score(iqtree, tmp_path, path, stretched.iqtree, "-blmax", "1e9")
@@ -65,6 +75,11 @@ def test_a_slow_class_does_not_stretch_the_branch_to_a_misaligned_sequence():
     fit = ratescape.fit(replace(alignment, states=states), TREE, "K80+R4")
     assert fit.fitted_tree.lengths.max() < 110 and "undetermined length" in fit.sentence()
     assert any(repr(alignment.names[0]) in flag for flag in fit.flags)
+
+
+def test_a_sequence_on_the_wrong_strand_is_named():
+    fit = ratescape.fit(INPUTS / "strand.fasta", INPUTS / "clean.nwk", "JC+G4")
+    assert fit.length_is_open and any("'Dunet'" in flag and "wrong strand" in flag for flag in fit.flags)
 
 
 def test_rows_with_no_data_add_no_length_and_no_parameters():

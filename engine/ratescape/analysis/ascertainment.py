@@ -14,45 +14,48 @@ from ratescape.data.patterns import Patterns
 from ratescape.data.tree import Tree
 from ratescape.fitting.fitter import Fitter
 from ratescape.fitting.model_strings import ModelSpec
-from ratescape.likelihood.curves import HALF_CHI_SQUARED_95, log_likelihood
-from ratescape.models.rates import RateDistribution
 from ratescape.runtime.errors import InputError
 from ratescape.runtime.progress import finish
-from ratescape.site_models import OneRate
+from ratescape.site_models import Gamma
 from ratescape.site_models.estimate import Estimate
 
 # Whole alignments with more constant columns than this are common, and SNP alignments are not.
 _FEW_CONSTANT = 0.15
 _FAR_FEWER = 3
+# In log units. Of 300 short and deep simulated alignments, 3 passed it. The correction changes those little.
+_EVIDENCE = 3.0
 
 
 def has_few_constant_sites(inputs: Inputs) -> bool:
     """Whether the question is worth a fit. It is asked of the data before any correction."""
     patterns = replace(inputs, variable_only=False).patterns if inputs.variable_only else inputs.patterns
-    few = _constant_sites(patterns) < _FEW_CONSTANT * patterns.n_sites
-    return few and not (inputs.options.constant_sites or patterns.is_constant().all())
+    found = _constant_sites(patterns)
+    if found >= _FEW_CONSTANT * patterns.n_sites or inputs.options.constant_sites:
+        return False
+    # A fit predicts constant columns from those that changed only once or twice, which hold two bases.
+    bases = sum((patterns.states == 1 << base).any(axis=0) for base in range(4))
+    return bool(_FAR_FEWER * found < patterns.counts @ (bases == 2))
 
 
 def lacks_constant_sites(inputs: Inputs, spec: ModelSpec, tree: Tree) -> bool:
     """Whether variable sites, with a few stray constant ones, explain the data better than a whole alignment.
 
-    Both fits have one rate. Variation in rate would only predict more constant columns, and so would gaps.
+    Gaps are left out of the prediction. They would only make more columns constant.
     """
 
     def fitted(patterns: Patterns) -> Estimate:
-        return finish(Fitter(patterns, tree, spec.substitution, fit_lengths=True).fit(OneRate()))
+        return finish(Fitter(patterns, tree, spec.substitution, fit_lengths=True).fit(Gamma(classes=4)))
 
     patterns = inputs.patterns
     whole, variable = fitted(patterns), fitted(patterns.without_constant_sites())
-    on_variable = variable.curves.at(whole.curves.model, whole.curves.lengths)
-    predicted, found = patterns.n_sites * (1 - on_variable.visible(np.ones(1))[0]), _constant_sites(patterns)
+    conditional = replace(whole, curves=variable.curves.at(whole.curves.model, whole.curves.lengths)).scored()
+    rates, weights = whole.distribution.arrays()
+    predicted = patterns.n_sites * (1 - weights @ conditional.curves.visible(rates))
+    found = _constant_sites(patterns)
     # How far the whole fit falls short of the best: on the variable sites, and on the number of the others.
-    conditional = log_likelihood(on_variable, RateDistribution([1.0]))
-    shortage = predicted - found + found * np.log((found or 1.0) / (predicted or 1.0))
-    return bool(
-        _FAR_FEWER * found < predicted
-        and variable.log_likelihood - conditional + shortage > HALF_CHI_SQUARED_95
-    )
+    shortage = predicted - found + found * np.log((found or 1.0) / max(predicted, 1e-9))
+    evidence = variable.log_likelihood - conditional.log_likelihood + shortage
+    return bool(_FAR_FEWER * found < predicted and evidence > _EVIDENCE)
 
 
 def corrected(spec: ModelSpec) -> ModelSpec:

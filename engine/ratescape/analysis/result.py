@@ -366,6 +366,8 @@ class Fit(Tabular):
     def _model_sentence(self) -> str:
         if self.inputs.patterns.is_constant().all():
             found = "no site varies, so the rates cannot be estimated"
+        elif self.estimate.length_limit == "upper":
+            found = "the slow rates are unseen, so the fit has a tree of undetermined length"
         else:
             one_rate = self.distribution.distinct().classes == 1
             found = f"the fit has {'one rate' if one_rate else self.spec.rates.describe(self.estimate)}"

@@ -7,8 +7,9 @@ import numpy as np
 
 from ratescape.data.alignment import Alignment
 from ratescape.data.patterns import observed_bases
-from ratescape.likelihood.curves import HALF_CHI_SQUARED_95, mix
+from ratescape.likelihood.curves import HALF_CHI_SQUARED_95, log_likelihood, mix
 from ratescape.likelihood.table import CurveTable
+from ratescape.models.rates import RateDistribution
 from ratescape.runtime.arrays import Floats, Ints
 from ratescape.runtime.csv_text import csv_text
 from ratescape.site_models.estimate import Estimate
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _FLAT = 1e-3
+_BISECTIONS = 12
 _SITES_IN_A_CHUNK = 4096
 # Eight comment lines, as in IQ-TREE's file, since scripts skip them by count.
 _RATE_HEADING = """\
@@ -55,7 +57,7 @@ def iqtree_rate_chunks(estimate: Estimate, *, invariant: bool) -> Iterator[str]:
     """IQ-TREE's `.rate` table. As there, rates have mean 1, and a column with no data gets the prior."""
     rates, weights = estimate.observed.ascending().arrays()
     posterior = np.column_stack([mix(estimate.curves.log_curves(rates), weights)[1], weights])
-    rates /= estimate.mean_rate or 1.0
+    rates = _least_rates(estimate) / (estimate.mean_rate or 1.0)
     # IQ-TREE numbers the invariable class 0 beside +G or +R, but 1 under +I alone.
     first = 0 if invariant and len(rates) > 2 else 1
     lines = [
@@ -64,6 +66,22 @@ def iqtree_rate_chunks(estimate: Estimate, *, invariant: bool) -> Iterator[str]:
     ]
     yield _RATE_HEADING.format(first=f"{first} is the {'invariable' if invariant else 'slowest'} class")
     yield from _numbered(lines, estimate.curves.patterns.of_site, "\t")
+
+
+def _least_rates(estimate: Estimate) -> Floats:
+    """Ascending, with saturated classes at the least rate that the data allow.
+
+    Their fitted rate is arbitrary, and even a small chance of it would swamp an ordinary site's mean.
+    """
+    rates, weights = estimate.observed.ascending().arrays()
+    if not estimate.saturated.any():
+        return rates
+    low, high = rates[rates < estimate.saturated_from].max(), rates.max()
+    for _ in range(_BISECTIONS):
+        middle = np.sqrt(low * high)
+        value = log_likelihood(estimate.curves, RateDistribution(np.minimum(rates, middle), weights))
+        low, high = (low, middle) if value > estimate.log_likelihood - HALF_CHI_SQUARED_95 else (middle, high)
+    return np.minimum(rates, high)
 
 
 def _numbered(lines: list[str], line_of_site: Ints, separator: str) -> Iterator[str]:
@@ -96,7 +114,7 @@ def _distinct_rows(
     columns = {
         "observed_bases": observed_in_row,
         "log_likelihood": padded(per_pattern, 0.0),
-        "posterior_mean_rate": padded(rates @ posterior),
+        "posterior_mean_rate": padded(_least_rates(estimate) @ posterior),
         "ml_rate": padded(best),
         "ml_rate_low": padded(low),
         "ml_rate_high": padded(high),
