@@ -86,7 +86,12 @@ def test_a_saturated_class_has_no_rate_and_stretches_no_axis():
     curve = layers(plots.distribution_plot(fit, against=[]))["R2"]
     assert curve["share"].max() == pytest.approx(1 - fit.saturated_share)
     assert curve["rate"].max() < 20
-    assert hv.render(plots.sites_plot(fit)).y_range.end < 2
+    sites = fit.sites()
+    assert hv.render(plots.sites_plot(fit, sites=sites)).y_range.end < 2
+    unsaturated = sites["p_class_2"] < 0.01
+    dots = layers(plots.sites_plot(fit, sites=sites))["Site"]["posterior_mean_rate"][unsaturated]
+    assert dots == pytest.approx(1, abs=0.01) and len(dots) > 100
+    assert "if not, its mean rate is 1." in words.site_sentence(sites.iloc[0], fit)
 
 
 def test_under_asc_the_curves_are_of_the_variable_sites(variable_sites):

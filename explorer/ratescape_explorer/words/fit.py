@@ -6,6 +6,7 @@ from html import escape
 from pathlib import PurePath
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
@@ -16,7 +17,6 @@ from ratescape.analysis.result import Fit
 from ratescape.data.examples import EXAMPLES, Example, example
 from ratescape.runtime.tables import from_rows, html_table
 from ratescape_explorer.plots.fit.rates import class_bounds, class_name, classes_of, is_open
-from ratescape_explorer.plots.fit.sites import highest_drawn
 from ratescape_explorer.words.markup import caption, paragraph
 
 GRADIENT_CAPTION = (
@@ -146,7 +146,8 @@ def estimates_table(found: Diagnostics) -> str:
         {row.quantity: _interval(row.low, row.high) for row in uncertainty.intervals} if uncertainty else {}
     )
     if fit.inputs.fit_lengths:
-        rows = [("Tree length", _number(fit.tree_length), intervals.get("tree_length", ""))]
+        length = "undetermined" if fit.estimate.length_limit else _number(fit.tree_length)
+        rows = [("Tree length", length, intervals.get("tree_length", ""))]
     else:
         rows = [
             ("Tree length (held fixed)", _number(fit.tree_length), ""),
@@ -264,8 +265,15 @@ def site_sentence(row: pd.Series, fit: Fit) -> str:
         "unbounded": f"On its own, it looks saturated: its rate has no upper bound (95% interval {ends}).",
         "no information": "On its own, it says nothing about its rate.",
     }
-    taxa, mean = fit.inputs.alignment.n_taxa, row["posterior_mean_rate"]
-    fitted = "it may be saturated" if mean > highest_drawn(fit) else f"its mean rate is {_number(mean)}"
+    taxa, fitted = fit.inputs.alignment.n_taxa, f"its mean rate is {_number(row['posterior_mean_rate'])}"
+    if fit.saturated_share:
+        chances, rates = row.filter(like="p_class_").to_numpy(float), reported_rates(fit, fit.rates)
+        finite = np.isfinite(rates)
+        fitted = f"the chance that it is saturated is {chances[~finite].sum():.1%}"
+        if chances[finite].any():
+            fitted += (
+                f"; if not, its mean rate is {_number(np.average(rates[finite], weights=chances[finite]))}"
+            )
     return paragraph(
         f"Column {row['site']:,} has a base in {row['observed_bases']:,} of {taxa:,} sequences.",
         own[row["ml_rate_status"]],

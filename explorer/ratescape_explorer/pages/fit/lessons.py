@@ -8,7 +8,7 @@ from ratescape_explorer.shell.lessons import Lesson
 
 SYMBOLS = {
     r"\gamma_j": "The rate of class $j$, which multiplies every branch length. With fitted lengths, the mean "
-    "rate is 1, leaving out any class that is saturated: one that could as well be infinitely fast.",
+    "rate is 1, leaving out saturated classes.",
     "f_j": "The weight of class $j$: the share of sites that evolve at its rate.",
     "k": "The number of classes asked for. The data may need fewer.",
     r"L_i(\gamma)": "The likelihood of site $i$ at one rate. The fit maximises "

@@ -75,8 +75,8 @@ class RatesTab(Tab[RatesPictures]):
     def build(self) -> pn.Column:
         self._band, self._classes = plot(), plot()
         self._about_band, self._table, self._about_table = html(), html(), html()
-        estimates = row(column(self._classes), column(self._table, self._about_table, basis=440))
-        return stack(self._band, self._about_band, self.lead, estimates, margin=(6, 0))
+        estimates = row(column(self._table, basis=580), column(self._about_table, basis=260), margin=(8, 0))
+        return stack(self._band, self._about_band, self.lead, estimates, self._classes, margin=(6, 0))
 
     def compute(self, settings: FitSettings, coarse: bool) -> RatesPictures:
         found, last = settings.diagnostics, self.result
@@ -87,7 +87,7 @@ class RatesTab(Tab[RatesPictures]):
             band = plots.distribution_plot(found.fit, found.uncertainty, against=against, height=300)
         if last and _classes_subject(last.found) == _classes_subject(found):
             return RatesPictures(found, band, last.classes)
-        return RatesPictures(found, band, plots.classes_plot(found.fit, found.uncertainty, height=260))
+        return RatesPictures(found, band, plots.classes_plot(found.fit, found.uncertainty, height=240))
 
     def draw(self, settings: FitSettings, pictures: RatesPictures) -> None:
         found = pictures.found

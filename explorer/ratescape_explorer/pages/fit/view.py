@@ -91,7 +91,7 @@ class FitView(FitSettings, View):
         self._about_data = stack()
         self._open()
         self.headline = html(margin=(4, 0))
-        self.results = stack(self.headline, super().build(), visible=False)
+        self.results = stack(self.headline, self.follow_up, self._resume, super().build(), visible=False)
         self.param.watch(self._show_data, ["data", "own"])
         self.param.watch(self._choose_model, "chosen")
         self._show_data()
@@ -109,7 +109,7 @@ class FitView(FitSettings, View):
             ),
         ]
         status = stack(self.opener, self.progress, self.stale, self._prompt)
-        return workbench(controls, status, self.results, stack(self.follow_up, self._resume))
+        return workbench(controls, status, self.results)
 
     def _open(self) -> None:
         """Show the result that was given or asked for, on the site and sliders that came with the asking."""

@@ -19,7 +19,7 @@ from ratescape_explorer.plots.style import ESTIMATE, MUTED, SERIES
 _SHARE = hv.Dimension("share", label="Share of sites at or below γ")
 _WEIGHT = hv.Dimension("weight", label="Weight f (share of sites)")
 _DENSITY = hv.Dimension("density", label="Share of sites per tenfold of rate")
-# In units of the mean rate: what the band's axis always holds, and how far an interval may stretch an axis.
+# In units of the mean rate: what the band's axis always holds, and how far anything may stretch one.
 _ALWAYS_SHOWN, _FURTHEST = (0.05, 5.0), (1e-3, 100.0)
 _SATURATED = {"fill_color": MUTED, "hover_tooltips": [("rate", "saturated"), ("weight", "@weight")]}
 _LEVEL_BAND = 0.01  # beyond its axis, the band's outer edges change by less than this
@@ -66,8 +66,9 @@ def distribution_plot(
     """
     fit = as_fit(result)
     rates = _main_rates(fit)
-    share = _SHARE.clone(label="Share of variable sites at or below γ") if fit.spec.variable_only else _SHARE
-    axis = RateAxis.around([*rates[np.isfinite(rates)], *_band_span(fit, uncertainty)], margin=2)
+    share = _SHARE.clone(label="Share of variable sites ≤ γ") if fit.spec.variable_only else _SHARE
+    rates = np.maximum(rates[np.isfinite(rates) & (rates > 0)], _FURTHEST[0] * fit.mean_rate)
+    axis = RateAxis.around([*rates, *_band_span(fit, uncertainty)], margin=2)
     layers = []
     if uncertainty:
         band = hv.Area(_band_steps(uncertainty, axis), RATE, [share, "high"], label="95% band")
