@@ -24,7 +24,7 @@ EXAMPLE, MODEL = "16s-1028", "GTR+F+R4"
 LINK = {"data": EXAMPLE, "model": MODEL, "tab": "surface"}
 REPEATS = 3
 SLIDERS = {"a rate": "Rate γ₂", "a value in Q": "Ratio A↔G"}
-ALLOWANCE_SECONDS = 1.0
+ALLOWANCE_SECONDS, BAND_SECONDS, INTERVAL_SECONDS = 1.0, 2.0, 15.0
 
 
 def python_seconds():
@@ -34,7 +34,7 @@ def python_seconds():
 
 
 def page_seconds(page):
-    """From the click on Fit to the result's sentence, and to the last of the intervals and the ceiling."""
+    """From the click to the result's sentence, to the band, and to the last of the intervals and the ceiling."""
     visit(page, "/fit")
     page.get_by_role("combobox", name="Alignment").select_option(label=EXAMPLE)
     page.get_by_role("textbox", name="Model string").fill(MODEL)
@@ -42,7 +42,7 @@ def page_seconds(page):
     page.get_by_text("Stale").wait_for()
     start, times = time.perf_counter(), []
     page.get_by_role("button", name="Fit", exact=True).click()
-    for text in "in 1,028 sequences", "could gain more than 3,":
+    for text in "in 1,028 sequences", "the band spans", "could gain more than 3,":
         while not page.get_by_text(text).count():  # Playwright's own waiting backs off to half a second
             page.wait_for_timeout(30)
             if time.perf_counter() > start + 120:
@@ -59,13 +59,21 @@ def in_chromium(address):
         python_seconds()
         direct = statistics.median(python_seconds() for _ in range(REPEATS))
         runs = [page_seconds(page) for _ in range(REPEATS)]
-        shown, complete = map(statistics.median, zip(*runs, strict=True))
+        shown, band, complete = map(statistics.median, zip(*runs, strict=True))
         yield row(
             f"Fit to result on /fit, {EXAMPLE} {MODEL}",
-            f"{shown:.2f} s (Python: {direct:.2f} s; with intervals and ceiling: {complete:.2f} s)",
+            f"{shown:.2f} s (Python: {direct:.2f} s)",
             f"within {ALLOWANCE_SECONDS:g} s of Python",
             shown < direct + ALLOWANCE_SECONDS,
         )
+        for what, at, target in (
+            ("band", band, BAND_SECONDS),
+            ("intervals and ceiling", complete, INTERVAL_SECONDS),
+        ):
+            wait = at - shown
+            yield row(
+                f"result to {what} on /fit, {EXAMPLE}", f"{wait:.2f} s", f"within {target:g} s", wait < target
+            )
         for what, slider in SLIDERS.items():
             wait = repaint_ms(page, f"/fit?{urlencode(LINK)}", slider)
             yield row(f"slider to repaint, {EXAMPLE}, {what}", f"{wait:.0f} ms", "under 200 ms", wait < 200)

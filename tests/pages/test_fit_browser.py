@@ -185,6 +185,9 @@ def test_hostile_text_stays_text_on_the_page_and_in_the_report(page, browser, tm
     page.get_by_role("textbox", name="Model string").fill("JC+R2")
     press(page, "Fit")
     expect(page.get_by_text("No base is observed in")).to_contain_text(HOSTILE[1])
+    # The plot moves when the band's sentence arrives, and again when the progress bar goes.
+    expect(lead(page)).to_contain_text("under a tenth of the mean rate")
+    expect(page.get_by_role("button", name="Cancel")).to_have_count(0)
     is_harmless(page)
     press(page, "Details")
     expect(page.get_by_role("cell", name="<b id=bold>.nwk")).to_be_visible()

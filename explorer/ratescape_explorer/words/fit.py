@@ -28,8 +28,8 @@ LADDER_CAPTION = (
     "Saturated classes stand at ∞."
 )
 HISTOGRAM_CAPTION = (
-    "Each site is fitted on its own. A constant site has its maximum at 0, and one that looks saturated "
-    "has none (∞)."
+    "Each site is fitted on its own. A constant site has its maximum at 0, as under +ASC has one that "
+    "changed once. One that looks saturated has none (∞)."
 )
 
 

@@ -76,7 +76,7 @@ def gradient_plot(result: Result, ceiling: Ceiling | None = None, *, height: int
     ceiling = ceiling or fit.ceiling()
     heavy = [rate for rate, weight in zip(ceiling.rates, ceiling.weights, strict=True) if weight > 1e-6]
     fastest = min(fit.estimate.saturated_from, _FASTEST_FRAMED * fit.mean_rate)
-    axis = RateAxis.around([0.0, *np.minimum(heavy, fastest)], margin=8)
+    axis = RateAxis.around([0.0, fit.mean_rate, *np.minimum(heavy, fastest)], margin=8)
     axes = RATE.clone(label="Rate r of a new class"), hv.Dimension("slope", label="Gradient D(r)")
 
     def curve(rates: Floats, slopes: Floats, label: str) -> hv.Curve:
