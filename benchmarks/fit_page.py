@@ -34,7 +34,7 @@ def python_seconds():
 
 
 def page_seconds(page):
-    """From the click to the result's sentence, to the band, and to the last of the intervals and the ceiling."""
+    """From the click to the result's sentence, to the band, and to the ceiling, which is last."""
     visit(page, "/fit")
     page.get_by_role("combobox", name="Alignment").select_option(label=EXAMPLE)
     page.get_by_role("textbox", name="Model string").fill(MODEL)

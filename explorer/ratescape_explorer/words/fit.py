@@ -41,6 +41,10 @@ def _rate(fit: Fit, rate: float) -> str:
     return "saturated" if math.isinf(reported_rates(fit, rate)) else _number(rate)
 
 
+def _length(fit: Fit) -> str:
+    return "undetermined" if fit.length_is_open else _number(fit.tree_length)
+
+
 def _signed(value: float, digits: int = 2) -> str:
     return f"{value:,.{digits}f}".replace("-", "−") if math.isfinite(value) else ""
 
@@ -146,8 +150,7 @@ def estimates_table(found: Diagnostics) -> str:
         {row.quantity: _interval(row.low, row.high) for row in uncertainty.intervals} if uncertainty else {}
     )
     if fit.inputs.fit_lengths:
-        length = "undetermined" if fit.estimate.length_limit else _number(fit.tree_length)
-        rows = [("Tree length", length, intervals.get("tree_length", ""))]
+        rows = [("Tree length", _length(fit), intervals.get("tree_length", ""))]
     else:
         rows = [
             ("Tree length (held fixed)", _number(fit.tree_length), ""),
@@ -223,6 +226,7 @@ def models_table(scan: Scan[Fit]) -> str:
     columns = {
         "Model": [f"{'▶ ' * (fit.name == scan.chosen)}{fit.name}" for fit in scan.fits],
         "Parameters": [fit.n_parameters for fit in scan.fits],
+        "Tree length": [_length(fit) if fit.inputs.fit_lengths else "" for fit in scan.fits],
         "Log-likelihood": table["log_likelihood"].map(_signed),
         "AIC": table["aic"].apply(_signed, digits=1),
         "BIC": table["bic"].apply(_signed, digits=1),
@@ -287,7 +291,8 @@ def tree_caption(fit: Fit) -> str:
     lengths += " that is not saturated" * bool(fit.inputs.fit_lengths and fit.saturated_share)
     return caption(
         f"The topology is {topology}. Branch lengths are {lengths}, and sum to "
-        f"{_number(fit.tree_length)}. The root has no effect on the likelihood."
+        f"{_number(fit.tree_length)}{', one of many totals that fit' * fit.length_is_open}. "
+        "The root has no effect on the likelihood."
         + " Scroll to zoom in on the names."
         * (fit.fitted_tree.n_tips > 28)
     )

@@ -119,7 +119,7 @@ def site_rates_histogram(
     sites = as_fit(result).sites() if sites is None else sites
     rates = sites["ml_rate"].dropna().to_numpy()
     finite = rates[(rates > 0) & np.isfinite(rates)]
-    bulk = np.quantile(finite, [0.001, 0.999]) if len(finite) else []
+    bulk = np.quantile(finite, [0.001, 0.999]) if len(finite) else finite
     axis = RateAxis.around([0.0, *bulk, np.inf], margin=1.3)
     counts, edges = np.histogram(axis.place(finite), np.geomspace(axis.low, axis.high, 26))
     half = (edges[1] / edges[0]) ** 0.5
