@@ -13,10 +13,11 @@ import holoviews as hv
 import panel as pn
 import panel.io.document as panel_document
 import pytest
+from bokeh.core.properties import validate, value
 from bokeh.document import Document
 from bokeh.document.callbacks import invoke_with_curdoc
 from bokeh.io import curdoc
-from bokeh.models import DataRange1d, Plot
+from bokeh.models import DataRange1d, Line, Plot
 from bokeh.util.token import get_token_payload
 from tornado.httpclient import AsyncHTTPClient
 from tornado.websocket import websocket_connect
@@ -188,3 +189,10 @@ def test_a_cancelled_jobs_thread_wakes_an_idle_server_with_a_delayed_callback():
             assert timer_threads == {threading.get_ident()}  # a timer set from elsewhere wakes nothing
 
     run(main())
+
+
+def test_a_glyph_is_serialised_whole_while_another_thread_skips_validation():
+    line = Line(line_dash=value([]))
+    with ThreadPoolExecutor(1) as other, validate(False):
+        written = other.submit(line.properties_with_values).result()
+    assert written["line_dash"] == value([])

@@ -10,6 +10,8 @@ from typing import Any
 
 import bokeh.io.doc as bokeh_doc
 import panel.io.document as panel_document
+from bokeh.core.property.bases import Property
+from bokeh.core.property.validation import validate
 from bokeh.document.events import DocumentPatchedEvent, MessageSentEvent
 from panel.pane import HTML
 from tornado.websocket import WebSocketClosedError
@@ -79,6 +81,36 @@ def keep_documents_apart() -> None:
             stack.pop()
 
     bokeh_doc._PATCHED_CURDOCS, bokeh_doc.patch_curdoc = stack, patch_curdoc
+
+
+class _SwitchPerThread(threading.local):
+    on = True
+
+    def __bool__(self) -> bool:
+        return self.on
+
+
+def keep_validation_apart() -> None:
+    """Bokeh and HoloViews turn validation off for a moment, by a switch that all threads share.
+
+    Bokeh also relies on validation to serialise a glyph, so a plot or a report that another thread was
+    writing just then would be malformed, and stay blank in the browser.
+    """
+    switch = _SwitchPerThread()
+
+    def enter(context: Any, value: bool) -> None:
+        context.old, switch.on = switch.on, value
+
+    def leave(context: Any, *_error: object) -> None:
+        switch.on = context.old
+
+    patches = (
+        (Property, "_should_validate", switch),
+        (validate, "__init__", enter),
+        (validate, "__exit__", leave),
+    )
+    for owner, name, value in patches:
+        setattr(owner, name, value)
 
 
 def ignore_closed_tabs() -> None:

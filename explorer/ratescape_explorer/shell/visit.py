@@ -25,6 +25,7 @@ _visits: dict[Any, "Visit"] = {}
 upstream.send_every_queued_message()
 upstream.send_changes_while_plots_are_drawn()
 upstream.keep_documents_apart()
+upstream.keep_validation_apart()
 upstream.ignore_closed_tabs()
 
 
