@@ -88,10 +88,8 @@ def test_a_saturated_class_has_no_rate_and_stretches_no_axis():
     assert curve["rate"].max() < 20
     sites = fit.sites()
     assert hv.render(plots.sites_plot(fit, sites=sites)).y_range.end < 2
-    unsaturated = sites["p_class_2"] < 0.01
-    dots = layers(plots.sites_plot(fit, sites=sites))["Site"]["posterior_mean_rate"][unsaturated]
-    assert dots == pytest.approx(1, abs=0.01) and len(dots) > 100
-    assert "if not, its mean rate is 1." in words.site_sentence(sites.iloc[0], fit)
+    likeliest = sites.loc[sites["p_class_2"].idxmax()]
+    assert f"saturated is {likeliest['p_class_2']:.1%}" in words.site_sentence(likeliest, fit)
 
 
 def test_under_asc_the_curves_are_of_the_variable_sites(variable_sites):

@@ -271,13 +271,8 @@ def site_sentence(row: pd.Series, fit: Fit) -> str:
     }
     taxa, fitted = fit.inputs.alignment.n_taxa, f"its mean rate is {_number(row['posterior_mean_rate'])}"
     if fit.saturated_share:
-        chances, rates = row.filter(like="p_class_").to_numpy(float), reported_rates(fit, fit.rates)
-        finite = np.isfinite(rates)
-        fitted = f"the chance that it is saturated is {chances[~finite].sum():.1%}"
-        if chances[finite].any():
-            fitted += (
-                f"; if not, its mean rate is {_number(np.average(rates[finite], weights=chances[finite]))}"
-            )
+        chance = row.filter(like="p_class_").to_numpy(float) @ np.isinf(reported_rates(fit, fit.rates))
+        fitted += f" or more, and the chance that it is saturated is {chance:.1%}"
     return paragraph(
         f"Column {row['site']:,} has a base in {row['observed_bases']:,} of {taxa:,} sequences.",
         own[row["ml_rate_status"]],

@@ -25,7 +25,7 @@ _BARS = {"line_color": None, "hover_tooltips": [("columns", "@columns{0,0}")]}
 
 
 def highest_drawn(fit: Fit) -> float:
-    """The rate that stands in for a saturated class's own, which is arbitrary and would swamp the means."""
+    """Only a saturated class can lift a site's mean rate above this, and it must not stretch the axis."""
     rates = reported_rates(fit, fit.rates)
     return _HEADROOM * float(rates[np.isfinite(rates)].max() or 1.0) if fit.saturated_share else np.inf
 
@@ -35,9 +35,7 @@ def drawn_sites(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The rows within `span` that hold data, and an even sample of them that is small enough to draw."""
     used = sites[[SITE.name, POSTERIOR_RATE.name, "observed_bases"]].dropna()
-    if fit.saturated_share:
-        rates = np.minimum(reported_rates(fit, fit.rates), highest_drawn(fit))
-        used[POSTERIOR_RATE.name] = sites.loc[used.index].filter(like="p_class_") @ rates
+    used[POSTERIOR_RATE.name] = used[POSTERIOR_RATE.name].clip(upper=highest_drawn(fit))
     used = used if span is None else used[used["site"].between(*span)]
     # At random, because every third column would be one codon position.
     dots = used.sample(MOST_DOTS, random_state=0).sort_index() if len(used) > MOST_DOTS else used
@@ -53,8 +51,8 @@ def sites_plot(
 ) -> hv.Overlay:
     """Posterior mean rates along the alignment, or along the columns in `span`.
 
-    Of more than 5000 sites the dots show a sample. The line always averages all of them. A saturated
-    class counts at the dashed line, in place of its own arbitrary rate.
+    Of more than 5000 sites the dots show a sample. The line always averages all of them. Sites that
+    a saturated class lifts above all other classes lie on a dashed line at the top.
     """
     fit = as_fit(result)
     sites = fit.sites() if sites is None else sites
@@ -69,7 +67,7 @@ def sites_plot(
     if fit.saturated_share:
         top = highest_drawn(fit)
         limit = hv.Curve(
-            ([0, len(sites) + 1], [top, top]), SITE, POSTERIOR_RATE, label="Saturated classes count as this"
+            ([0, len(sites) + 1], [top, top]), SITE, POSTERIOR_RATE, label="This or faster: may be saturated"
         )
         layers.append(limit.opts(**DASHED, default_tools=[]))
     return framed(
