@@ -17,7 +17,7 @@ from bokeh.core.properties import validate, value
 from bokeh.document import Document
 from bokeh.document.callbacks import invoke_with_curdoc
 from bokeh.io import curdoc
-from bokeh.models import DataRange1d, Line, Plot
+from bokeh.models import DataRange1d, Plot, Quad
 from bokeh.util.token import get_token_payload
 from tornado.httpclient import AsyncHTTPClient
 from tornado.websocket import websocket_connect
@@ -192,7 +192,7 @@ def test_a_cancelled_jobs_thread_wakes_an_idle_server_with_a_delayed_callback():
 
 
 def test_a_glyph_is_serialised_whole_while_another_thread_skips_validation():
-    line = Line(line_dash=value([]))
+    bar = Quad(hatch_color=value("grey"))
     with ThreadPoolExecutor(1) as other, validate(False):
-        written = other.submit(line.properties_with_values).result()
-    assert written["line_dash"] == value([])
+        written = other.submit(bar.properties_with_values).result()
+    assert written["hatch_color"] == value("grey")
