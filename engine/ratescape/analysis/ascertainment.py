@@ -50,7 +50,7 @@ def lacks_constant_sites(inputs: Inputs, spec: ModelSpec, tree: Tree) -> bool:
     whole, variable = fitted(patterns), fitted(patterns.without_constant_sites())
     conditional = replace(whole, curves=variable.curves.at(whole.curves.model, whole.curves.lengths)).scored()
     rates, weights = whole.distribution.arrays()
-    predicted = patterns.n_sites * (1 - weights @ conditional.curves.visible(rates))
+    predicted = patterns.n_sites * float(1 - weights @ conditional.curves.visible(rates))
     found = _constant_sites(patterns)
     # How far the whole fit falls short of the best: on the variable sites, and on the number of the others.
     shortage = predicted - found + found * np.log((found or 1.0) / max(predicted, 1e-9))
