@@ -73,6 +73,15 @@ def test_counts_of_constant_sites_restore_the_whole_alignment():
     assert (restored.n_sites, restored.model) == (whole.n_sites, whole.model)
 
 
+def test_counts_add_to_the_constant_columns_that_the_alignment_has():
+    extra = np.tile(np.array([1, 1, 2, 8], np.uint8), (WHOLE.n_taxa, 1))
+    spelt_out = ratescape.fit(replace(WHOLE, states=np.hstack([WHOLE.states, extra])), TREE, "K80+G4")
+    counted = ratescape.fit(WHOLE, TREE, "K80+G4", constant_sites="2,1,0,1")
+    assert counted.log_likelihood == pytest.approx(spelt_out.log_likelihood, abs=1e-6)
+    observed = [fit.adequacy(replicates=2).table()["observed"][0] for fit in (counted, spelt_out)]
+    assert observed == [sum(REMOVED) + 4] * 2
+
+
 def test_sites_that_each_changed_once_leave_the_length_open():
     tree = random_tree(20, seed=1, mean_length=2e-5)
     genome = simulate_alignment("K80{3}", tree, RateDistribution([1.0]), 200_000, seed=1)

@@ -22,7 +22,7 @@ from ratescape.site_models.estimate import Estimate
 # Whole alignments with more constant columns than this are common, and SNP alignments are not.
 _FEW_CONSTANT = 0.15
 _FAR_FEWER = 3
-# In log units. Of 300 short and deep simulated alignments, 3 passed it. The correction changes those little.
+# In log units. About 1 in 100 short, deep alignments passes it. The correction changes those little.
 _EVIDENCE = 3.0
 
 
@@ -49,13 +49,20 @@ def lacks_constant_sites(inputs: Inputs, spec: ModelSpec, tree: Tree) -> bool:
     patterns = inputs.patterns
     whole, variable = fitted(patterns), fitted(patterns.without_constant_sites())
     conditional = replace(whole, curves=variable.curves.at(whole.curves.model, whole.curves.lengths)).scored()
-    rates, weights = whole.distribution.arrays()
-    predicted = patterns.n_sites * float(1 - weights @ conditional.curves.visible(rates))
     found = _constant_sites(patterns)
-    # How far the whole fit falls short of the best: on the variable sites, and on the number of the others.
-    shortage = predicted - found + found * np.log((found or 1.0) / max(predicted, 1e-9))
-    evidence = variable.log_likelihood - conditional.log_likelihood + shortage
-    return bool(_FAR_FEWER * found < predicted and evidence > _EVIDENCE)
+
+    def predicted(estimate: Estimate) -> float:
+        rates, weights = estimate.distribution.arrays()
+        return patterns.n_sites * float(1 - weights @ estimate.curves.visible(rates))
+
+    def evidence(estimate: Estimate) -> float:
+        """What these values lose as a whole alignment's: on the variable sites, and on the others' count."""
+        expected = max(predicted(estimate), 1e-9)
+        shortage = expected - found + found * np.log((found or 1.0) / expected)
+        return variable.log_likelihood - estimate.log_likelihood + shortage
+
+    least = min(evidence(conditional), evidence(variable))  # either fit may have found the better maximum
+    return bool(_FAR_FEWER * found < predicted(conditional) and least > _EVIDENCE)
 
 
 def corrected(spec: ModelSpec) -> ModelSpec:

@@ -42,7 +42,9 @@ class Replicates:
         if patterns.variable_only:
             self.observed = self._compressed(states[:, varies])
         elif self._added:
-            added = np.where(np.arange(len(patterns.counts)) > patterns.of_site.max(), patterns.counts, 0)
+            added = (
+                patterns.counts - np.bincount(patterns.of_site + 1, minlength=len(patterns.counts) + 1)[1:]
+            )
             constant = (
                 _constant_counts(states) + (patterns.states.min(axis=0) == BASE_STATES[:, None]) @ added
             )

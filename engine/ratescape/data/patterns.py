@@ -56,9 +56,13 @@ class Patterns:
 
     def with_constant_sites(self, counts: Sequence[int]) -> "Patterns":
         """With this many more columns of A, C, G and T, which have no place in the alignment."""
-        added = np.flatnonzero(counts)
-        states = np.hstack([self.states, self.constant_columns()[:, added]])
-        return replace(self, states=states, counts=np.append(self.counts, np.take(counts, added)))
+        states, totals = self.states, self.counts.copy()
+        for column, count in zip(self.constant_columns().T, counts, strict=True):
+            if (same := (states == column[:, None]).all(axis=0)).any():
+                totals[same] += count
+            elif count:
+                states, totals = np.column_stack([states, column]), np.append(totals, count)
+        return replace(self, states=states, counts=totals)
 
     def without_constant_sites(self) -> "Patterns":
         kept = np.flatnonzero(~self.is_constant())

@@ -103,6 +103,7 @@ class TreeLikelihood:
         spans = _spans(0, len(self.counts), -(-len(self.counts) // size))
         self._blocks = [block for blocks in parallel_map(self._blocks_for, spans) for block in blocks]
         self._offsets = [0, *accumulate(int(block.sizes[-1]) for block in self._blocks)]
+        assert self._offsets[-1] == len(self.counts), "patterns must be distinct"
         self._entries = [int(block.sizes.sum()) for block in self._blocks]
         self._stacked_entries = max(int((block.stacked + block.sizes).max()) for block in self._blocks)
         self._workspaces: list[_Workspace] = []
