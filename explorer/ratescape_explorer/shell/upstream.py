@@ -96,6 +96,8 @@ def keep_validation_apart() -> None:
     Bokeh also relies on validation to serialise a glyph, so a plot or a report that another thread was
     writing just then would be malformed, and stay blank in the browser.
     """
+    if not hasattr(Property, "_should_validate"):  # Bokeh 3.10 has a switch for each context
+        return
     switch = _SwitchPerThread()
 
     def enter(context: Any, value: bool) -> None:
